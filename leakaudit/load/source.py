@@ -1,0 +1,49 @@
+"""What the rest of the package sees of its inputs: one schema, and chunks of rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive rows of one input. `read` does the costly work, in any thread or process."""
+
+    input: int  # position among the inputs
+    first_row: int  # counted from 0 through all the inputs
+    read: Callable[[], pa.Table]
+
+
+class LateTypeError(Exception):
+    """A chunk holds values that the types inferred so far cannot; see `Source.widened`."""
+
+
+class Source(Protocol):
+    """The inputs of an audit, under types inferred once for all of them.
+
+    Every column is float64 (numbers, and booleans as 0 and 1), string, or timestamp[us] in UTC.
+    Missing values are nulls, never NaN or empty text.
+    """
+
+    @property
+    def names(self) -> Sequence[str]:
+        """What to call each input in messages."""
+
+    @property
+    def schema(self) -> pa.Schema: ...
+
+    @property
+    def saved_indexes(self) -> Sequence[str]:
+        """Columns that hold a data frame's saved index."""
+
+    @property
+    def notes(self) -> Sequence[str]:
+        """What was inferred or skipped, in sentences for the report."""
+
+    def chunks(self, columns: Sequence[str] | None = None) -> Iterator[Chunk]:
+        """All rows in order, with these columns. The same chunks on every call."""
+
+    def widened(self, error: LateTypeError) -> "Source":
+        """The same inputs, under types that hold the values which raised `error`."""
