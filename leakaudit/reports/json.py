@@ -1,0 +1,93 @@
+"""The JSON report. Scripts rely on it: `schemas/report.schema.json` is its contract."""
+
+from typing import Any
+
+from leakaudit import __version__
+from leakaudit.findings import Accepted, DataSummary, Finding, Impact, Report, RuleRun
+from leakaudit.reports.limits import Limits, fitted, json_text, plain
+
+SCHEMA_VERSION = 1
+
+
+def render(report: Report) -> str:
+    return fitted(lambda limits: json_text(_document(report, limits)))
+
+
+def _document(report: Report, limits: Limits) -> dict[str, Any]:
+    most = limits.entries
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "tool": {"name": "leakaudit", "version": __version__},
+        "verdict": report.verdict,
+        "error": plain(report.error, limits),
+        "fail_on": report.fail_on,
+        "data": _data(report.data, limits),
+        "findings": [finding_fields(finding, limits) for finding in report.findings[:most]],
+        "finding_count": len(report.findings),
+        "accepted": [_accepted(accepted, limits) for accepted in report.accepted[:most]],
+        "accepted_count": len(report.accepted),
+        "unused_accepts": [plain(entry, limits) for entry in report.unused_accepts[:most]],
+        "notes": [plain(note, limits) for note in report.notes[:most]],
+        "rules": [_rule(run, limits) for run in report.rules],
+    }
+
+
+def _data(data: DataSummary, limits: Limits) -> dict[str, Any]:
+    return {
+        "source": plain(data.source, limits),
+        "rows": data.rows,
+        "columns": data.columns,
+        "target": plain(data.target, limits),
+        "task": data.task,
+        "split": plain(data.split, limits),
+        "planned": data.planned,
+        "sides": plain(data.sides, limits),
+    }
+
+
+def finding_fields(finding: Finding, limits: Limits) -> dict[str, Any]:
+    fields = {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "columns": [plain(name, limits) for name in finding.columns[: limits.columns]],
+        "column_count": len(finding.columns),
+        "sides": plain(finding.sides, limits),
+        "message": plain(finding.message, limits),
+        "fix": plain(finding.fix, limits),
+        "evidence": plain(finding.evidence, limits),
+        "rows": [int(row) for row in finding.rows],
+        "rows_affected": finding.rows_affected,
+        "fingerprint": finding.fingerprint,
+        "impact": _impact(finding.impact, limits) if finding.impact else None,
+    }
+    return fields | {"values": plain(finding.values, limits)} if finding.values else fields
+
+
+def _impact(impact: Impact, limits: Limits) -> dict[str, Any]:
+    return {
+        "metric": impact.metric,
+        "leaky": plain(impact.leaky, limits),
+        "honest": plain(impact.honest, limits),
+        "honest_interval": plain(impact.honest_interval, limits),
+        "inflation_interval": plain(impact.inflation_interval, limits),
+        "noise_baseline": plain(impact.noise_baseline, limits),
+        "repair": plain(impact.repair, limits),
+        "rows": impact.rows,
+    }
+
+
+def _accepted(accepted: Accepted, limits: Limits) -> dict[str, Any]:
+    return finding_fields(accepted.finding, limits) | {
+        "reason": plain(accepted.reason, limits),
+        "until": accepted.until.isoformat() if accepted.until else None,
+    }
+
+
+def _rule(run: RuleRun, limits: Limits) -> dict[str, Any]:
+    return {
+        "rule": run.rule,
+        "status": run.status,
+        "reason": plain(run.reason, limits),
+        "rows_examined": run.rows_examined,
+        "enable_with": run.enable_with or None,
+    }

@@ -1,0 +1,135 @@
+"""A report put into words once, for every format that people read.
+
+All text here is printable and within the limits; a format adds only its own escaping.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from leakaudit.findings import Finding, Report, Status, Verdict
+from leakaudit.reports import phrases
+from leakaudit.reports.limits import Limits, fitted
+from leakaudit.reports.text import clipped, printable
+from leakaudit.wording import counted, listed
+
+_NAME_CHARACTERS = 60
+_HEADING_COLUMNS = 5
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One finding in words. A text is empty where the finding has nothing to say."""
+
+    finding: Finding
+    fails: bool
+    columns: str
+    message: str
+    impact: str
+    rows: str
+    values: str
+    fix: str
+    acceptance: str
+
+    @property
+    def label(self) -> str:
+        return "accepted" if self.acceptance else self.finding.severity
+
+    @property
+    def sentences(self) -> list[str]:
+        """Everything but the heading, in reading order."""
+        advice = self.acceptance or (self.fix and f"Fix: {self.fix}")
+        return list(filter(None, (self.message, self.impact, self.rows, self.values, advice)))
+
+
+@dataclass(frozen=True)
+class RuleLine:
+    rule: str
+    status: Status
+    outcome: str
+
+
+@dataclass(frozen=True)
+class Outline:
+    verdict: Verdict
+    headline: str
+    source: str
+    audited: str
+    problems: list[str]  # why the audit is incomplete, line by line
+    entries: list[Entry]  # findings, then accepted findings
+    omitted: str
+    unused_accepts: list[str]
+    notes: list[str]
+    rules: list[RuleLine]
+    coverage: str
+    caveat: str
+    limits: Limits
+
+
+def written(report: Report, write: Callable[[Outline], str]) -> str:
+    """What `write` makes of the fullest outline that fits the size limit."""
+    return fitted(lambda limits: write(_outline(report, limits)))
+
+
+def shown(text: str, limits: Limits) -> str:
+    return printable(clipped(text, limits.characters))
+
+
+def _outline(report: Report, limits: Limits) -> Outline:
+    entries = [
+        _entry(finding, limits, fails=report.fails(finding))
+        for finding in report.findings[: limits.entries]
+    ] + [
+        _entry(accepted.finding, limits, acceptance=phrases.acceptance(accepted))
+        for accepted in report.accepted[: limits.entries]
+    ]
+    omitted = len(report.findings) + len(report.accepted) - len(entries)
+    return Outline(
+        verdict=report.verdict,
+        headline=shown(phrases.headline(report), limits),
+        source=shown(report.data.source, limits),
+        audited=shown(phrases.audited(report.data), limits),
+        problems=_lines(_problems(report), limits),
+        entries=entries,
+        omitted=f"{counted(omitted, 'more finding')} left out for size." if omitted else "",
+        unused_accepts=_lines(report.unused_accepts, limits),
+        notes=_lines(report.notes, limits),
+        rules=[
+            RuleLine(run.rule, run.status, shown(phrases.outcome(run, report.data), limits))
+            for run in report.rules
+        ],
+        coverage=shown(phrases.coverage(report), limits),
+        caveat=phrases.NOT_PROOF if report.verdict == "pass" else "",
+        limits=limits,
+    )
+
+
+def _problems(report: Report) -> list[str]:
+    error = report.error or ""
+    crashes = [
+        f"{run.rule} could not finish: {run.reason}"
+        for run in report.rules
+        if run.status == "errored" and not (run.rule in error and run.reason in error)
+    ]
+    return [line for line in error.split("\n") if line] + crashes
+
+
+def _lines(texts: Sequence[str], limits: Limits) -> list[str]:
+    lines = [shown(text, limits) for text in texts[: limits.entries]]
+    return lines if len(lines) == len(texts) else [*lines, f"and {len(texts) - len(lines):,} more"]
+
+
+def _entry(finding: Finding, limits: Limits, fails: bool = False, acceptance: str = "") -> Entry:
+    names = [clipped(name, _NAME_CHARACTERS) for name in finding.columns]
+    rows = ", ".join(map(str, finding.rows))
+    values = ", ".join(finding.values)
+    return Entry(
+        finding=finding,
+        fails=fails,
+        columns=printable(listed(names, _HEADING_COLUMNS)),
+        message=shown(finding.message, limits),
+        impact=shown(phrases.impact_sentence(finding.impact), limits) if finding.impact else "",
+        rows=rows and f"Example rows (from 0): {rows}",
+        values=values and shown(f"Example values: {values}", limits),
+        fix=shown(finding.fix, limits),
+        acceptance=shown(acceptance, limits),
+    )

@@ -1,0 +1,135 @@
+"""The sentences that every format for people shares."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from math import isfinite
+
+from leakaudit.findings import SEVERITIES, Accepted, DataSummary, Impact, Report, RuleRun
+from leakaudit.metrics import METRICS
+from leakaudit.wording import counted, listed
+
+NOT_PROOF = "A pass is not proof that there is no leak: some leave no trace in a table."
+_SCORE_DECIMALS = 2
+_CLOSE_SCORE_DECIMALS = 3
+_ERROR_DIGITS = 3  # significant digits of RMSE and MAE, which are in the target's units
+
+
+def headline(report: Report) -> str:
+    """What follows the verdict: `2 errors and 1 warning, assuming a shuffle split.`"""
+    severities = Counter(finding.severity for finding in report.findings)
+    counts = [
+        counted(severities[severity], "info finding" if severity == "info" else severity)
+        for severity in SEVERITIES
+        if severities[severity]
+    ]
+    if report.verdict == "incomplete":
+        return "The audit did not finish" + (f"; {listed(counts)} so far." if counts else ".")
+    if report.verdict == "pass" and counts and not severities["error"]:
+        counts.insert(0, "No errors")
+    if report.accepted:
+        counts.append(counted(len(report.accepted), "accepted finding"))
+    found = listed(counts) or "No leak found"
+    if report.data.planned:
+        found += f", assuming a {report.data.split.removeprefix('planned ')} split"
+    if report.verdict == "fail" and report.fail_on != "error":
+        found += f" (--fail-on {report.fail_on})"
+    return f"{found}."
+
+
+def audited(data: DataSummary) -> str:
+    """`visits.csv: 1,000 rows, 22 columns; target y (binary); column split (train 700, ...)`"""
+    if not data.rows:
+        return data.source
+    parts = [f"{counted(data.rows, 'row')}, {counted(data.columns, 'column')}"]
+    if data.target is not None:
+        parts.append(f"target {data.target}" + (f" ({data.task})" if data.task else ""))
+    if data.planned:
+        parts.append("no split in the data")
+    elif data.split:
+        sides = listed([f"{side} {rows:,}" for side, rows in data.sides.items()])
+        parts.append(data.split + (f" ({sides})" if sides else ""))
+    return (f"{data.source}: " if data.source else "") + "; ".join(parts)
+
+
+def score(value: float, impact: Impact) -> str:
+    """One of an impact's scores, with enough digits to tell the leaky from the honest one."""
+    if not isfinite(value):
+        return "unknown"
+    if not METRICS[impact.metric].higher_is_better:
+        large = abs(value) >= 10 ** (_ERROR_DIGITS - 1)
+        return f"{value:,.0f}" if large else f"{value:.{_ERROR_DIGITS}g}"
+    close = impact.honest is not None and abs(impact.leaky - impact.honest) < 10**-_SCORE_DECIMALS
+    falsely_perfect = value < 1 == round(value, _SCORE_DECIMALS)
+    return f"{value:z.{_CLOSE_SCORE_DECIMALS if close or falsely_perfect else _SCORE_DECIMALS}f}"
+
+
+def impact_sentence(impact: Impact) -> str:
+    """`ROC AUC 0.92 as given, 0.50 without it (95% interval 0.45 to 0.55).`"""
+    sentence = f"{METRICS[impact.metric].title} {score(impact.leaky, impact)} as given"
+    sentence = sentence[0].upper() + sentence[1:]
+    if impact.honest is not None:
+        sentence += f", {score(impact.honest, impact)} {impact.repair or 'once repaired'}"
+        if impact.honest_interval:
+            low, high = (score(end, impact) for end in impact.honest_interval)
+            sentence += f" (95% interval {low} to {high})"
+    if impact.noise_baseline is not None:
+        noise = score(impact.noise_baseline, impact)
+        sentence += f"; selection alone reaches {noise} on pure noise"
+    if impact.honest is None:
+        return f"{sentence}. The honest score cannot be recovered from this table."
+    if impact.inflation_interval and min(impact.inflation_interval) <= 0 <= max(
+        impact.inflation_interval
+    ):
+        return f"{sentence}. The difference is within chance."
+    return f"{sentence}."
+
+
+def acceptance(accepted: Accepted) -> str:
+    """`Accepted until 2030-01-01: known at admission`"""
+    until = f" until {accepted.until.isoformat()}" if accepted.until else ""
+    return f"Accepted{until}: {accepted.reason}"
+
+
+def has_run(run: RuleRun) -> bool:
+    return run.status in ("passed", "found")
+
+
+def is_sampled(run: RuleRun, data: DataSummary) -> bool:
+    return has_run(run) and 0 < run.rows_examined < data.rows
+
+
+def outcome(run: RuleRun, data: DataSummary) -> str:
+    """What there is to say about a rule beyond its status."""
+    if is_sampled(run, data):
+        return f"a sample of {run.rows_examined:,} of {counted(data.rows, 'row')}"
+    if has_run(run):
+        return counted(run.rows_examined, "row") if run.rows_examined else ""
+    return run.reason + (f" (enable with {run.enable_with})" if run.enable_with else "")
+
+
+def coverage(report: Report) -> str:
+    """What ran and on how much, and what was skipped, with the flag that would enable it."""
+    if not report.rules:
+        return ""
+    ran = f"Ran {sum(map(has_run, report.rules))} of {counted(len(report.rules), 'rule')}"
+    samples = [run.rows_examined for run in report.rules if is_sampled(run, report.data)]
+    if samples:
+        low, high = min(samples), max(samples)
+        size = f"{low:,}" if low == high else f"{low:,} to {high:,}"
+        ran += f", {len(samples)} of them on a sample ({size} rows)"
+    skipped = _skipped([run for run in report.rules if run.status == "skipped"])
+    return f"{ran}. Skipped: {skipped}." if skipped else f"{ran}."
+
+
+def _skipped(runs: Sequence[RuleRun]) -> str:
+    by_cause = defaultdict(list)
+    for run in runs:
+        by_cause[run.reason, run.enable_with].append(run.rule)
+    return "; ".join(
+        listed(rules, most=6) + _bracketed(reason, flag and f"use {flag}")
+        for (reason, flag), rules in by_cause.items()
+    )
+
+
+def _bracketed(*parts: str) -> str:
+    return f" ({': '.join(filter(None, parts))})" if any(parts) else ""
