@@ -1,0 +1,62 @@
+"""Where the work on chunks happens. `cluster.py` does the same on Dask."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Protocol, TypeVar
+
+from leakaudit.dataset.links import BUCKETS, Links
+from leakaudit.dataset.summary import Bucket, KeyColumns, Summary
+from leakaudit.load.source import Chunk
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Summarise = Callable[[Chunk], tuple[Summary, list[Bucket]]]
+Linked = dict[KeyColumns, Links]
+Progress = Callable[[str, int, int | None], None]  # the stage, steps done, steps in all if known
+
+_THREADS = min(os.cpu_count() or 1, 8)
+
+
+class Runner(Protocol):
+    def map(self, work: Callable[[Chunk], Result], chunks: Iterable[Chunk]) -> Iterator[Result]:
+        """The result for each chunk, in order."""
+
+    def summarise(self, work: Summarise, chunks: Iterable[Chunk]) -> tuple[Summary, list[Linked]]:
+        """The merged summary, and the links within each bucket."""
+
+
+def link_bucket(across_sides: bool, parts: Sequence[Bucket]) -> Linked:
+    return {key: Links.within([part[key] for part in parts], across_sides) for key in parts[0]}
+
+
+class Threads:
+    """Works on this machine, and holds only a few chunks at a time."""
+
+    def __init__(self, progress: Progress | None = None) -> None:
+        self._progress = progress
+
+    def map(self, work: Callable[[Item], Result], chunks: Iterable[Item]) -> Iterator[Result]:
+        pending: deque[Future[Result]] = deque()
+        with ThreadPoolExecutor(_THREADS) as pool:
+            for chunk in chunks:
+                pending.append(pool.submit(work, chunk))
+                if len(pending) > _THREADS:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+    def summarise(self, work: Summarise, chunks: Iterable[Chunk]) -> tuple[Summary, list[Linked]]:
+        total: list[Summary] = []
+        buckets: list[list[Bucket]] = [[] for _ in range(BUCKETS)]
+        for summary, parts in self.map(work, chunks):
+            total = [Summary.merged([*total, summary])]
+            for bucket, part in zip(buckets, parts, strict=True):
+                bucket.append(part)
+            if self._progress:
+                self._progress("Reading rows", sum(total[0].profile.rows.values()), None)
+        link = partial(link_bucket, total[0].profile.has_sides)
+        # Popping frees each bucket's hashes as soon as they are linked.
+        return total[0], list(self.map(link, (buckets.pop(0) for _ in range(BUCKETS))))

@@ -1,0 +1,148 @@
+"""Which side each row is on, and which sides are compared."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from leakaudit.dataset.column import Column
+from leakaudit.errors import InputError
+from leakaudit.spec import Plan
+from leakaudit.stats.grouping import representatives
+
+PURGED, TRAIN, VALID, TEST, FIRST_FOLD = range(5)
+NAMES = {TRAIN: "train", VALID: "valid", TEST: "test", PURGED: "purged"}
+MOST_FOLDS = 1000
+_SPELLINGS = {
+    TRAIN: "train training trn",
+    VALID: "valid validation validate val dev",
+    TEST: "test testing tst holdout hold-out hold_out heldout held-out held_out",
+    PURGED: "purged",
+}
+_NAMED = {word: side for side, words in _SPELLINGS.items() for word in words.split()}
+_FLAGS = {"false": "0", "no": "0", "true": "1", "yes": "1"}
+_FOLD = re.compile(r"(?:fold[ _-]?)?(\d{1,6})(?:\.0*)?")
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Sides that a model learns from, and sides that it is scored on."""
+
+    names: tuple[str, str]
+    train: tuple[int, ...]
+    test: tuple[int, ...]
+
+    def masks(self, side: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.isin(side, self.train), np.isin(side, self.test)
+
+
+@dataclass(frozen=True)
+class Split:
+    description: str
+    sizes: Mapping[str, int]
+    pairs: tuple[Pair, ...] = ()  # every two sides that must not leak; none if only planned
+    fits: tuple[Pair, ...] = ()  # how a model is scored: train against the rest, or each fold
+    plan: Plan | None = None  # set where the data holds no split
+
+    @property
+    def has_folds(self) -> bool:
+        return len(self.fits) > 1
+
+    def held_out(self, side: np.ndarray) -> np.ndarray:
+        """The rows that get scored. Under a planned split, any row may be."""
+        if self.plan:
+            return side != PURGED
+        return np.isin(side, [code for pair in self.fits for code in pair.test])
+
+
+def _spellings(column: Column) -> list[str]:
+    shown = column.shown(representatives(column.codes)[: column.distinct])
+    return [text.strip().lower() for text in shown]
+
+
+def holds_side_names(column: Column, more_rows: bool) -> bool:
+    """Whether a column's first rows are enough like a split for it to be used unasked."""
+    if column.kind != "text" or column.array.null_count or not len(column.array):
+        return False
+    if column.array[0].as_py().strip().lower() not in _NAMED:
+        return False
+    sides = {_NAMED.get(text) for text in _spellings(column)}
+    return None not in sides and (len(sides) > 1 or (more_rows and sides != {VALID}))
+
+
+def _side_of(text: str) -> int | None:
+    if text in _NAMED:
+        return _NAMED[text]
+    if text == "-1":  # scikit-learn's PredefinedSplit: in no test fold
+        return TRAIN
+    fold = _FOLD.fullmatch(_FLAGS.get(text, text))
+    return FIRST_FOLD + int(fold[1]) if fold else None
+
+
+def read_sides(column: Column, rows: np.ndarray) -> np.ndarray:
+    """The side code of each row. Whether numbers are flags or folds is settled later."""
+    spellings = _spellings(column)
+    sides = [*map(_side_of, spellings), None]
+    unknown = np.array([side is None for side in sides])[column.codes]
+    if unknown.any():
+        first = int(unknown.argmax())
+        code = column.codes[first]
+        problem = (
+            f"the unknown value '{spellings[code][:30]}'" if code < len(spellings) else "a gap"
+        )
+        raise InputError(
+            f"Split column '{column.name}' has {problem} in row {rows[first]}. Use train, valid, "
+            "test and purged, a test flag (0 and 1), or three or more fold numbers."
+        )
+    return np.array([side or 0 for side in sides], np.int32)[column.codes]
+
+
+def planned_split(plan: Plan) -> Split:
+    return Split(f"planned {plan}", {}, plan=plan)
+
+
+def _named_split(description: str, counts: Mapping[int, int], role: Mapping[int, int]) -> Split:
+    members = {side: tuple(c for c in counts if role.get(c, c) == side) for side in NAMES}
+    sizes = {NAMES[side]: sum(counts[c] for c in codes) for side, codes in members.items() if codes}
+    present = [side for side in (TRAIN, VALID, TEST) if members[side]]
+    pairs = tuple(
+        Pair((NAMES[a], NAMES[b]), members[a], members[b]) for a, b in combinations(present, 2)
+    )
+    if len(present) < 3:
+        return Split(description, sizes, pairs, pairs)
+    fit = Pair(("train", "valid and test"), members[TRAIN], members[VALID] + members[TEST])
+    return Split(description, sizes, pairs, (fit,))
+
+
+def _fold_split(counts: Mapping[int, int], folds: Sequence[int], timed: bool) -> Split:
+    if len(folds) > MOST_FOLDS:
+        raise InputError(f"The split column holds {len(folds):,} folds; the limit is {MOST_FOLDS}.")
+    always = (TRAIN,) if TRAIN in counts else ()
+    names = {code: f"fold {code - FIRST_FOLD}" for code in folds} | NAMES
+    rest = "earlier folds" if timed else "other folds"
+    fits = []
+    for fold in folds:
+        train = always + tuple(f for f in folds if (f < fold if timed else f != fold))
+        if train:
+            fits.append(Pair((rest, names[fold]), train, (fold,)))
+    final = [
+        Pair(("folds", NAMES[s]), (*always, *folds), (s,)) for s in (VALID, TEST) if s in counts
+    ]
+    sizes = {name: counts[code] for code, name in names.items() if code in counts}
+    return Split(f"{len(folds)} folds", sizes, (*fits, *final), tuple(fits))
+
+
+def given_split(counts: Mapping[int, int], column: str | None, timed: bool) -> Split:
+    """The split that a column or the files hold, from the number of rows with each side code."""
+    description = "column split" if column else "separate files"
+    numbers = sorted(code - FIRST_FOLD for code in counts if code >= FIRST_FOLD)
+    if len(numbers) >= 3 or (numbers and TRAIN in counts and TEST not in counts):
+        return _fold_split(counts, [FIRST_FOLD + number for number in numbers], timed)
+    if set(numbers) <= {0, 1}:
+        return _named_split(description, counts, {FIRST_FOLD: TRAIN, FIRST_FOLD + 1: TEST})
+    raise InputError(
+        f"Split column '{column}' holds only {' and '.join(map(str, numbers))}, which does not say "
+        "which rows are the test. Use train and test, 0 and 1, or three or more fold numbers."
+    )

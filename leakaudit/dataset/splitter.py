@@ -1,0 +1,73 @@
+"""A scikit-learn splitter, or pairs of indexes, as sides.
+
+Rows that play the same part in every fold share a side code, so folds may overlap or leave gaps.
+"""
+
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+import numpy as np
+
+from leakaudit.dataset.frame import Frame
+from leakaudit.dataset.sides import FIRST_FOLD, MOST_FOLDS, PURGED, Pair, Split
+from leakaudit.errors import InputError
+from leakaudit.stats.grouping import joint_codes
+
+
+class Splitter(Protocol):
+    def split(self, X: Any, y: Any, groups: Any, /) -> Iterable[tuple[Any, Any]]: ...
+
+
+Folds = Splitter | Iterable[tuple[Any, Any]]
+
+
+def _index_pairs(cv: Folds, frame: Frame) -> Iterable[tuple[Any, Any]]:
+    if not hasattr(cv, "split"):
+        return cv
+    roles, y = frame.roles, None
+    if roles.target:
+        target = frame[roles.target]
+        y = target.codes if target.kind == "text" else target.values
+    # A splitter that takes no groups warns when it is given some.
+    request = getattr(cv, "get_metadata_routing", None)
+    wanted = request is None or request().consumes("split", ["groups"])
+    groups = frame.group_codes(roles.groups[0]) if roles.groups and wanted else None
+    return cv.split(np.zeros((len(frame), 1)), y, groups)
+
+
+def _masks(cv: Folds, frame: Frame) -> list[np.ndarray]:
+    """For each fold, a mask of its training rows above a mask of its test rows."""
+    folds = []
+    try:
+        for train, test in _index_pairs(cv, frame):
+            masks = np.zeros((2, len(frame)), bool)
+            for mask, index in zip(masks, (train, test), strict=True):
+                mask[np.asarray(index) if len(index) else []] = True
+            folds.append(masks)
+            if len(folds) > MOST_FOLDS:
+                raise ValueError(f"it has more than the limit of {MOST_FOLDS} folds")
+    except (ValueError, IndexError, TypeError) as error:
+        raise InputError(f"cv does not give (train, test) row positions: {error}") from error
+    if not folds:
+        raise InputError("cv gives no folds. A generator can be used only once.")
+    return folds
+
+
+def splitter_sides(cv: Folds, frame: Frame) -> tuple[np.ndarray, Split]:
+    """The side code of every row, and the split that those codes stand for."""
+    folds = _masks(cv, frame)
+    pattern, used = np.zeros(len(frame), np.int64), np.zeros(len(frame), bool)
+    for train, test in folds:
+        pattern = joint_codes(pattern, train + 2 * test)
+        used |= train | test
+    side = np.where(used, FIRST_FOLD + pattern, PURGED).astype(np.int32)
+
+    pairs, sizes = [], {}
+    for number, (train, test) in enumerate(folds):
+        name = f"fold {number}" if len(folds) > 1 else "test"
+        sizes[name] = int(test.sum())
+        if train.any() and test.any():
+            learnt, scored = (tuple(np.unique(side[mask]).tolist()) for mask in (train, test))
+            pairs.append(Pair(("train", name), learnt, scored))
+    source = type(cv).__name__ if hasattr(cv, "split") else "index pairs"
+    return side, Split(f"cv {source}", sizes, tuple(pairs), tuple(pairs))

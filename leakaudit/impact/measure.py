@@ -1,0 +1,129 @@
+"""Score the reference model twice, and put intervals on the result."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from leakaudit.dataset import Dataset, Frame
+from leakaudit.dataset.sides import PURGED
+from leakaudit.findings import Impact
+from leakaudit.impact.folds import given_folds, repaired_folds
+from leakaudit.impact.model import as_ranks, design_matrix, held_out_predictions
+from leakaudit.impact.repair import Repair, Values
+from leakaudit.metrics import Metric, metric_for
+from leakaudit.stats.grouping import dense_codes, lowest, top_up
+from leakaudit.stats.scores import SCORERS, bootstrap_weights, interval
+
+MATERIAL_GAIN = 0.03
+MOST_ROWS = 5000
+_MOST_CLASSES = 200
+_RARE_QUOTA = 150
+_TIME_BLOCKS = 50
+_FEWEST_CLUSTERS = 20
+
+
+@dataclass(frozen=True)
+class Measurement:
+    impact: Impact
+    material: bool  # the task's usual metric gains at least MATERIAL_GAIN, and surely more than 0
+
+
+def _clusters(frame: Frame, repair: Repair) -> np.ndarray:
+    """Codes of the rows that are not independent of each other."""
+    if repair.together:
+        return dense_codes(repair.together(frame))
+    if frame.roles.groups:
+        return frame.group_codes(frame.roles.groups[0])
+    if frame.roles.time:
+        return dense_codes(np.floor(frame[frame.roles.time].ranks * _TIME_BLOCKS))
+    return np.arange(len(frame))
+
+
+def _bounded(data: Dataset, frame: Frame, repair: Repair, rng: Generator) -> Frame:
+    """At most about MOST_ROWS labelled rows: whole clusters, every side and every class."""
+    frame = frame.take(~np.isnan(frame.y) & (frame.side != PURGED))
+    if len(frame) <= MOST_ROWS:
+        return frame
+    clusters = _clusters(frame, repair)
+    if np.bincount(clusters)[clusters].mean() * _FEWEST_CLUSTERS > MOST_ROWS:
+        clusters = np.arange(len(frame))
+    priority = rng.random(clusters.max() + 1)[clusters]
+    keep = lowest(priority, MOST_ROWS)
+    for strata in [frame.side, *([frame.y] if data.has_classes else [])]:
+        codes = dense_codes(strata)
+        keep = top_up(keep, priority, codes, min(_RARE_QUOTA, MOST_ROWS // (codes.max() + 1) or 1))
+    return frame.take(keep)
+
+
+def _widened(matrix: np.ndarray, extra: Values) -> np.ndarray:
+    return np.column_stack([matrix, *map(as_ranks, extra.values())]).astype(np.float32)
+
+
+def _predictions(data: Dataset, frame: Frame, repair: Repair, rng: Generator) -> list[np.ndarray]:
+    """The leaky model's predictions, then the honest one's."""
+    shared = design_matrix(frame, [name for name in data.features if name not in repair.drop])
+    blamed = {name: frame[name].values for name in repair.drop}
+    leaky = _widened(shared, blamed | dict(repair.exposed(frame) if repair.exposed else {}))
+
+    def honest(train: np.ndarray) -> np.ndarray:
+        return _widened(shared, repair.refit(frame, train)) if repair.refit else shared
+
+    given = given_folds(data, frame, rng)
+    repaired = repaired_folds(data, frame, given, repair, rng)
+    seed = int(rng.integers(2**31))
+    return [
+        held_out_predictions(lambda _: leaky, frame, given, seed),
+        held_out_predictions(honest, frame, repaired, seed),
+    ]
+
+
+def _impact(
+    metric: Metric, y: np.ndarray, predictions: list[np.ndarray], weights: np.ndarray, phrase: str
+) -> Impact | None:
+    scores, rows = [], 0
+    for predicted in predictions:
+        scored = _is_scored(predicted)
+        rows = max(rows, int(scored.sum()))
+        scores.append(SCORERS[metric.name](y[scored], predicted[scored], weights[:, scored]))
+    leaky, honest = scores
+    if not np.isfinite(leaky[0] + honest[0]):
+        return None
+    gain = leaky - honest if metric.higher_is_better else honest - leaky
+    return Impact(
+        metric=metric.name,
+        leaky=float(leaky[0]),
+        honest=float(honest[0]),
+        repair=phrase,
+        honest_interval=interval(honest),
+        inflation_interval=interval(gain),
+        rows=rows,
+    )
+
+
+def _is_scored(predictions: np.ndarray) -> np.ndarray:
+    return ~np.isnan(predictions.reshape(len(predictions), -1)[:, 0])
+
+
+def measure(data: Dataset, repair: Repair, rng: Generator) -> Measurement | None:
+    """What the repair does to the score; None where there is too little to score."""
+    label = data.sample.label
+    if label is None or (data.has_classes and len(label.classes) > _MOST_CLASSES):
+        return None
+    frame = _bounded(data, data.labelled if repair.frame is None else repair.frame, repair, rng)
+    if not len(frame):
+        return None
+    leaky, honest = _predictions(data, frame, repair, rng)
+    if repair.in_time_order and data.split.plan:
+        leaky[~_is_scored(honest)] = np.nan  # the same period for both, or drift would count
+    if not (_is_scored(leaky).any() and _is_scored(honest).any()):
+        return None
+
+    weights = bootstrap_weights(_clusters(frame, repair), rng)
+    metrics = dict.fromkeys([metric_for(label.task), metric_for(label.task, data.spec.metric)])
+    impacts = [_impact(m, frame.y, [leaky, honest], weights, repair.phrase) for m in metrics]
+    usual, shown = impacts[0], impacts[-1]
+    if usual is None or usual.honest is None or shown is None:
+        return None
+    sure = usual.inflation_interval is not None and usual.inflation_interval[0] > 0
+    return Measurement(shown, sure and usual.leaky - usual.honest >= MATERIAL_GAIN)

@@ -1,0 +1,35 @@
+"""How a leak is undone, so that its effect can be scored."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from leakaudit.dataset import Frame
+
+Values = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Repair:
+    """Set whichever parts apply. Functions are given the rows that are being scored."""
+
+    phrase: str  # completes "0.50 ...": "without it"
+    # Only the leaky model sees these columns...
+    drop: tuple[str, ...] = ()
+    # ...in this form, where a tree could not use them as they are (a word within a text).
+    exposed: Callable[[Frame], Values] | None = None
+    # Columns for the honest model, computed from the training rows under the mask.
+    refit: Callable[[Frame, np.ndarray], Values] | None = None
+    # A non-negative code for each row; rows that share one must be on the same side.
+    together: Callable[[Frame], np.ndarray] | None = None
+    # Training must end before scoring starts, by at least the horizon.
+    in_time_order: bool = False
+    # Row numbers that should not exist at all.
+    discard: Sequence[int] | np.ndarray = ()
+    # The rows to score on, where the dataset's labelled sample would not show the leak.
+    frame: Frame | None = None
+
+    @classmethod
+    def dropping(cls, columns: Sequence[str]) -> "Repair":
+        return cls("without it" if len(columns) == 1 else "without them", tuple(columns))

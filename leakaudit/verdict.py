@@ -1,0 +1,49 @@
+"""Findings -> Report: apply the user's overrides and acceptances, sort, and decide."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from leakaudit.findings import SEVERITIES, DataSummary, Finding, Report, RuleRun
+from leakaudit.spec import Spec
+
+
+def is_selected(rule: str, spec: Spec) -> bool:
+    return (not spec.select or rule in spec.select) and rule not in spec.ignore
+
+
+def _as_configured(finding: Finding, spec: Spec) -> Finding:
+    override = spec.rules.get(finding.rule)
+    severity = override.severity if override and override.severity else finding.severity
+    return replace(finding, severity=severity, values=finding.values if spec.show_values else ())
+
+
+def _why_incomplete(runs: Sequence[RuleRun]) -> str | None:
+    for run in runs:
+        if run.status == "errored":
+            return f"Rule {run.rule} crashed, which is a fault in leakaudit: {run.reason}"
+    if all(run.status == "skipped" for run in runs):
+        return "No rule could run on this data with these options."
+    return None
+
+
+def conclude(
+    findings: Sequence[Finding],
+    runs: Sequence[RuleRun],
+    data: DataSummary,
+    notes: Sequence[str],
+    spec: Spec,
+) -> Report:
+    configured = [_as_configured(finding, spec) for finding in findings]
+    configured.sort(key=lambda finding: SEVERITIES.index(finding.severity))
+    report = Report(
+        verdict="pass",
+        data=data,
+        findings=tuple(configured),
+        rules=tuple(runs),
+        notes=tuple(notes),
+        fail_on=spec.fail_on,
+        error=_why_incomplete(runs),
+    )
+    if report.error:
+        return replace(report, verdict="incomplete")
+    return replace(report, verdict="fail") if any(map(report.fails, report.findings)) else report
