@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from leakaudit.dataset.sides import Pair
+from leakaudit.dataset.sides import Split
 
 BUCKET_BITS = 4
 BUCKETS = 2**BUCKET_BITS
@@ -72,14 +72,25 @@ class Links:
     def clusters(self) -> int:
         return int(self.cluster.max(initial=-1)) + 1
 
-    def counterparts(self, pair: Pair | None) -> np.ndarray:
-        """For each scored row, a training row with its key, else -1.
-
-        With no pair, each row but the first of its cluster is matched with that first.
-        """
-        everywhere = np.ones(len(self.rows), bool)
-        train, test = pair.masks(self.side) if pair else (everywhere, everywhere)
+    def _first_rows(self, among: np.ndarray) -> np.ndarray:
+        """For each row, the first row of its cluster under the mask, else -1."""
         first = np.full(self.clusters, -1)
-        first[self.cluster[train][::-1]] = self.rows[train][::-1]
-        matched = first[self.cluster]
-        return np.where(test & (pair is not None or matched != self.rows), matched, -1)
+        first[self.cluster[among][::-1]] = self.rows[among][::-1]
+        return first[self.cluster]
+
+    def crossings(self, split: Split) -> tuple[np.ndarray, tuple[str, ...]]:
+        """For each scored row, a training row with its key, else -1; and the sides concerned.
+
+        Under a planned split, each row but the first of its cluster is matched with that first.
+        """
+        if split.plan:
+            first = self._first_rows(np.ones(len(self.rows), bool))
+            return np.where(first != self.rows, first, -1), ()
+        counterparts = np.full(len(self.rows), -1)
+        crossed = []
+        for pair in split.pairs:
+            train, test = pair.masks(self.side)
+            matched = np.where(test, self._first_rows(train), -1)
+            counterparts = np.where(counterparts >= 0, counterparts, matched)
+            crossed += [pair] if (matched >= 0).any() else []
+        return counterparts, split.sides_of(crossed)

@@ -11,6 +11,7 @@ from leakaudit.dataset.column import Column
 from leakaudit.errors import InputError
 from leakaudit.spec import Plan
 from leakaudit.stats.grouping import representatives
+from leakaudit.wording import listed
 
 PURGED, TRAIN, VALID, TEST, FIRST_FOLD = range(5)
 NAMES = {TRAIN: "train", VALID: "valid", TEST: "test", PURGED: "purged"}
@@ -49,6 +50,20 @@ class Split:
     @property
     def has_folds(self) -> bool:
         return len(self.fits) > 1
+
+    def sides_of(self, pairs: Sequence[Pair]) -> tuple[str, ...]:
+        """`Finding.sides` for these pairs. Folds count as one, so a refresh keeps the name."""
+        names = (
+            ("folds",) if self.has_folds and pair in self.fits else pair.names for pair in pairs
+        )
+        return tuple(dict.fromkeys(name for each in names for name in each))
+
+    @staticmethod
+    def between(sides: Sequence[str]) -> str:
+        """Completes "has rows in ...", for the result of `sides_of`."""
+        if len(sides) == 1:
+            return "more than one fold"
+        return ("both " if len(sides) == 2 else "more than one of ") + listed(sides)
 
     def held_out(self, side: np.ndarray) -> np.ndarray:
         """The rows that get scored. Under a planned split, any row may be."""
