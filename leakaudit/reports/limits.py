@@ -5,11 +5,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from math import isfinite
-from typing import Any
+from typing import Any, TypeVar
 
 from leakaudit.reports.text import COMMAND_ANYWHERE, clipped
 
 MAX_BYTES = 1_000_000
+
+Page = TypeVar("Page")  # text, or something whose `str` is its text
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,13 @@ _LADDER = (
 )
 
 
-def fitted(write: Callable[[Limits], str]) -> str:
-    """What `write` gives under the loosest limits that keep it below `MAX_BYTES`."""
+def fitted(write: Callable[[Limits], Page], max_bytes: int = MAX_BYTES) -> Page:
+    """What `write` gives under the loosest limits that keep it below `max_bytes`."""
     for limits in _LADDER:
-        text = write(limits)
-        if len(text.encode()) < MAX_BYTES:
+        page = write(limits)
+        if len(str(page).encode()) < max_bytes:
             break
-    return text
+    return page
 
 
 def plain(value: Any, limits: Limits) -> Any:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from leakaudit.findings import Finding, Report, Status, Verdict
 from leakaudit.reports import phrases
-from leakaudit.reports.limits import Limits, fitted
+from leakaudit.reports.limits import MAX_BYTES, Limits, Page, fitted
 from leakaudit.reports.text import clipped, printable
 from leakaudit.wording import counted, listed
 
@@ -33,6 +33,10 @@ class Entry:
     @property
     def label(self) -> str:
         return "accepted" if self.acceptance else self.finding.severity
+
+    @property
+    def heading(self) -> str:
+        return f"{self.label} {self.finding.rule}" + (f": {self.columns}" if self.columns else "")
 
     @property
     def sentences(self) -> list[str]:
@@ -65,13 +69,18 @@ class Outline:
     limits: Limits
 
 
-def written(report: Report, write: Callable[[Outline], str]) -> str:
+def written(report: Report, write: Callable[[Outline], Page], max_bytes: int = MAX_BYTES) -> Page:
     """What `write` makes of the fullest outline that fits the size limit."""
-    return fitted(lambda limits: write(_outline(report, limits)))
+    return fitted(lambda limits: write(_outline(report, limits)), max_bytes)
 
 
 def shown(text: str, limits: Limits) -> str:
     return printable(clipped(text, limits.characters))
+
+
+def named_columns(finding: Finding) -> str:
+    names = [clipped(name, _NAME_CHARACTERS) for name in finding.columns]
+    return printable(listed(names, _HEADING_COLUMNS))
 
 
 def _outline(report: Report, limits: Limits) -> Outline:
@@ -119,13 +128,12 @@ def _lines(texts: Sequence[str], limits: Limits) -> list[str]:
 
 
 def _entry(finding: Finding, limits: Limits, fails: bool = False, acceptance: str = "") -> Entry:
-    names = [clipped(name, _NAME_CHARACTERS) for name in finding.columns]
     rows = ", ".join(map(str, finding.rows))
     values = ", ".join(finding.values)
     return Entry(
         finding=finding,
         fails=fails,
-        columns=printable(listed(names, _HEADING_COLUMNS)),
+        columns=named_columns(finding),
         message=shown(finding.message, limits),
         impact=shown(phrases.impact_sentence(finding.impact), limits) if finding.impact else "",
         rows=rows and f"Example rows (from 0): {rows}",

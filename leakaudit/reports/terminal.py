@@ -5,6 +5,7 @@ Text reaches Rich only as `Text` objects, never as strings that it would read as
 
 from collections.abc import Iterator
 from io import StringIO
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.text import Text
@@ -18,7 +19,8 @@ __all__ = ["print_report", "print_rule", "print_rules", "printable", "render"]
 
 PLAIN_WIDTH = 80
 _WIDEST = 110  # longer lines are hard to read, however wide the window
-_INDENT = 2
+_NARROWEST_TEXT = 20
+_GAP = "  "
 _COLOURS = {
     "pass": "green",
     "fail": "red",
@@ -30,73 +32,111 @@ _COLOURS = {
 }
 
 
+class _Paragraph(NamedTuple):
+    """Text that wraps beside a label."""
+
+    text: Text
+    label: Text = Text()
+
+
 def render(report: Report) -> str:
     console = Console(file=StringIO(), width=PLAIN_WIDTH, force_jupyter=False)
     return written(report, lambda outline: _page(outline, console).plain + "\n")
 
 
 def print_report(report: Report, console: Console) -> None:
-    def captured(outline: Outline) -> str:
-        with console.capture() as capture:
-            console.print(_page(outline, console), soft_wrap=True)
-        return capture.get()
-
-    console.file.write(written(report, captured))
-
-
-def _page(outline: Outline, console: Console) -> Text:
-    blocks = [
-        list(_verdict(outline)),
-        *(list(_finding(entry)) for entry in outline.entries),
-        [(Text(outline.omitted), 0, 0)],
-        list(_remarks(outline)),
-        [(Text(outline.coverage, "dim"), 0, 0), (Text(outline.caveat, "dim"), 0, 0)],
-    ]
-    texts = (
-        Text("\n").join(line for paragraph in block for line in _wrapped(console, *paragraph))
-        for block in blocks
-    )
-    return Text("\n\n").join(filter(None, texts))
-
-
-def _wrapped(console: Console, text: Text, first: int, rest: int) -> Iterator[Text]:
-    if not text:
-        return
-    width = min(console.width, _WIDEST) - rest
-    for number, line in enumerate(text.wrap(console, max(width, 10))):
-        line.rstrip()
-        yield Text(" " * (rest if number else first)) + line
-
-
-def _verdict(outline: Outline) -> Iterator[tuple[Text, int, int]]:
-    word = (outline.verdict.upper(), f"bold {_COLOURS[outline.verdict]}")
-    yield Text.assemble(word, "  ", (outline.headline, "bold")), 0, 0
-    yield Text(outline.audited, "dim"), 0, 0
-    for line in outline.problems:
-        yield Text(line), 0, 0
-
-
-def _finding(entry: Entry) -> Iterator[tuple[Text, int, int]]:
-    label = (entry.label, f"bold {_COLOURS[entry.label]}")
-    yield Text.assemble(label, "  ", (entry.finding.rule, "bold"), "  ", entry.columns), 0, 2
-    for sentence in entry.sentences:
-        yield Text(sentence), _INDENT, _INDENT
-
-
-def _remarks(outline: Outline) -> Iterator[tuple[Text, int, int]]:
-    for line in outline.unused_accepts:
-        yield Text(f"Unused accept: {line}"), 0, _INDENT
-    for line in outline.notes:
-        yield Text(f"Note: {line}"), 0, _INDENT
+    console.print(written(report, lambda outline: _page(outline, console)), soft_wrap=True)
 
 
 def print_rules(console: Console) -> None:
-    for rule in catalog.rules().values():
-        console.print(Text(f"{rule.id:20}{rule.title}"))
+    """Every rule on a line, with the highest severity that it raises."""
+    rules = catalog.rules().values()
+    id_width = max(len(rule.id) for rule in rules) + len(_GAP)
+    gutter = max(len(rule.severity) for rule in rules)
+    listing = [
+        _Paragraph(
+            Text(rule.title),
+            Text.assemble((rule.id.ljust(id_width), "bold"), _label(rule.severity, gutter)),
+        )
+        for rule in rules
+    ]
+    hint = _Paragraph(Text("Run `leakaudit explain RULE` to read about one.", "dim"))
+    console.print(_laid_out([listing, [hint]], console), soft_wrap=True)
 
 
 def print_rule(rule: catalog.Rule, console: Console) -> None:
     from rich.markdown import Markdown
 
-    console.print(Text(f"{rule.id}: {rule.title}", "bold"))
-    console.print(Markdown(rule.text))
+    thresholds = ", ".join(f"{name} {value:g}" for name, value in rule.thresholds.items())
+    facts = {
+        "Severity": f"{rule.severity} at most",
+        "Leak type": ", ".join(rule.type),
+        "Needs": ", ".join(rule.needs),
+        "Thresholds": thresholds,
+    }
+    gutter = max(map(len, facts)) + len(_GAP)
+    heading = _Paragraph(Text(f"{rule.id}: {rule.title}", "bold"))
+    lines = [
+        _Paragraph(Text(fact), Text(name.ljust(gutter), "dim")) for name, fact in facts.items()
+    ]
+    console.print(_laid_out([[heading], lines], console), soft_wrap=True, end="\n\n")
+    prose = Markdown(rule.text, code_theme="ansi_dark")
+    console.print(prose, width=min(console.width, _WIDEST))
+
+
+def _page(outline: Outline, console: Console) -> Text:
+    gutter = max((len(entry.label) for entry in outline.entries), default=0)
+    blocks = [
+        _verdict(outline),
+        [_Paragraph(Text(line)) for line in outline.problems],
+        *(_finding(entry, gutter) for entry in outline.entries),
+        [_Paragraph(Text(outline.omitted))],
+        [
+            _Paragraph(Text(line), Text("Unused accept: ", "yellow"))
+            for line in outline.unused_accepts
+        ],
+        [_Paragraph(Text(line), Text("Note: ", "dim")) for line in outline.notes],
+        [_Paragraph(Text(line, "dim")) for line in (outline.coverage, outline.caveat)],
+    ]
+    return _laid_out(blocks, console)
+
+
+def _label(word: str, width: int = 0) -> Text:
+    return Text.assemble((word.ljust(width), f"bold {_COLOURS[word.lower()]}"), _GAP)
+
+
+def _verdict(outline: Outline) -> list[_Paragraph]:
+    label = _label(outline.verdict.upper())
+    return [
+        _Paragraph(Text(outline.headline, "bold"), label),
+        _Paragraph(Text(outline.audited, "dim"), Text(" " * len(label))),
+    ]
+
+
+def _finding(entry: Entry, gutter: int) -> list[_Paragraph]:
+    label = _label(entry.label, gutter)
+    heading = Text.assemble((entry.finding.rule, "bold"), _GAP, (entry.columns, "bold"))
+    sentences = [Text(sentence) for sentence in entry.sentences]
+    for sentence in sentences:
+        sentence.highlight_regex("^Fix:", "bold")
+    indent = Text(" " * len(label))
+    return [_Paragraph(heading, label), *(_Paragraph(text, indent) for text in sentences)]
+
+
+def _laid_out(blocks: list[list[_Paragraph]], console: Console) -> Text:
+    """Blocks with a blank line between them. Empty paragraphs and blocks take no room."""
+    texts = (
+        Text("\n").join(line for one in block if one.text for line in _lines(one, console))
+        for block in blocks
+    )
+    return Text("\n\n").join(filter(None, texts))
+
+
+def _lines(paragraph: _Paragraph, console: Console) -> Iterator[Text]:
+    text, label = paragraph
+    width = max(min(console.width, _WIDEST) - len(label), _NARROWEST_TEXT)
+    for line in text.wrap(console, width):
+        line.rstrip()
+        line.plain = printable(line.plain)  # a folded word may put `::` at the start of a line
+        yield Text.assemble(label, line)
+        label = Text(" " * len(label))
