@@ -1,0 +1,102 @@
+"""Tables in memory: pandas frames, and anything with the Arrow stream interface."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Protocol, TypeGuard, runtime_checkable
+
+import pyarrow as pa
+
+from leakaudit.load.readers import files
+from leakaudit.load.readers.base import SAMPLE_ROWS, Piece, header_of, no_rows, rows_per_chunk
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@runtime_checkable
+class ArrowStream(Protocol):
+    """An Arrow table or reader, a Polars frame, a DuckDB relation and so on."""
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+
+class Frame:
+    """A table in memory."""
+
+    delimiter: str | None = None
+
+    def __init__(self, name: str, data: "pd.DataFrame | ArrowStream") -> None:
+        self.name = name
+        with files.reading(name):
+            table, indexes = _from_pandas(data) if is_pandas(data) else _from_arrow(data)
+        self.header = header_of(name, table.column_names, table.schema.types, indexes)
+        self._table = table.rename_columns(self.header.columns)
+        if not len(table):
+            raise no_rows(name)
+
+    def sample(self) -> tuple[pa.Table, bool]:
+        return self._table.slice(0, SAMPLE_ROWS), len(self._table) <= SAMPLE_ROWS
+
+    def pieces(self) -> Iterator[Piece]:
+        table = self._table
+        rows = rows_per_chunk(table.num_columns, table.nbytes / len(table))
+        for start in range(0, len(table), rows):
+            part = table.slice(start, rows)
+            yield Piece(len(part), partial(pa.Table.select, part))
+
+
+def is_pandas(data: object) -> "TypeGuard[pd.DataFrame]":
+    pandas = sys.modules.get("pandas")  # nobody has a frame unless pandas is imported
+    return pandas is not None and isinstance(data, pandas.DataFrame)
+
+
+def _from_arrow(data: ArrowStream) -> tuple[pa.Table, Sequence[str]]:
+    table = (
+        data if isinstance(data, pa.Table) else pa.RecordBatchReader.from_stream(data).read_all()
+    )
+    return table, (table.schema.pandas_metadata or {}).get("index_columns", [])
+
+
+def _from_pandas(frame: "pd.DataFrame") -> tuple[pa.Table, Sequence[str]]:
+    """The columns, followed by the levels of the index that have a name or hold times."""
+    names = [_label(label) for label in frame.columns]
+    columns = [_to_arrow(column) for _, column in frame.items()]
+    indexes = []
+    for level, label in enumerate(frame.index.names):
+        values = frame.index.get_level_values(level)
+        unnamed = "index" if frame.index.nlevels == 1 else f"level_{level}"
+        name = unnamed if label is None else _label(label)
+        holds_times = values.inferred_type in ("datetime64", "date", "period")
+        if name not in names and (label is not None or holds_times):
+            indexes.append(name)
+            columns.append(_to_arrow(values.to_series()))
+    return pa.Table.from_arrays(columns, names + indexes), indexes
+
+
+def _label(label: object) -> str:
+    return "_".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label)
+
+
+def _to_arrow(column: "pd.Series") -> pa.Array | pa.ChunkedArray:
+    import pandas as pd
+
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    elif isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    elif isinstance(getattr(column.dtype, "categories", column).dtype, pd.IntervalDtype):
+        return _as_text(column)
+    try:
+        return pa.array(column, from_pandas=True)
+    except (
+        pa.ArrowException,
+        OverflowError,
+        TypeError,
+    ):  # mixed types, or objects of no Arrow type
+        return _as_text(column)
+
+
+def _as_text(column: "pd.Series") -> pa.Array | pa.ChunkedArray:
+    """The cells as a CSV file would hold them."""
+    return pa.array([str(cell) for cell in column], pa.string(), mask=column.isna().to_numpy())

@@ -1,0 +1,171 @@
+"""Finding the table in a text file: its delimiter, its header and its first row."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from leakaudit.errors import InputError
+from leakaudit.load.readers.base import no_rows
+from leakaudit.load.readers.records import Record, lines_before, records, unquoted
+from leakaudit.load.values.missing import MARKERS
+from leakaudit.wording import counted
+
+# In order of precedence: commas may be decimal marks, so they lose a tie.
+DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas"}
+_GLANCE_RECORDS = 200
+_GLANCE_COLUMNS = 200
+_NUMBER = re.compile(rb"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+_EXCEL_HINT = re.compile(rb'"?sep=([\t;|,])"?[\r\n]')
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the table is, in bytes and lines of the file."""
+
+    delimiter: bytes
+    header: bytes
+    names: Sequence[bytes]
+    start: int
+    first_line: int
+    row_bytes: float
+    notes: Sequence[str]
+
+
+def find_layout(name: str, head: bytes) -> Layout:
+    """The layout of the file called `name`, from its first lines."""
+    delimiter, rows = _delimited_rows(head)
+    if not rows:
+        raise InputError(f"{name} is empty.")
+    width, _ = _usual_width(rows)
+    place = _header_place(rows, width)
+    header, body = rows[place], rows[place + 1 :]
+    if not body:
+        raise no_rows(name)
+    if _is_measurement(header):
+        raise InputError(f"{name} has no header: its first row holds only numbers.")
+
+    notes = []
+    if delimiter != b",":
+        notes.append(f"{name} is separated by {DELIMITERS[delimiter.decode()]}.")
+    if place:
+        above = counted(lines_before(head, header.start), "line")
+        notes.append(f"Skipped {above} above the header of {name}.")
+    if _holds_units(body[0], body[1:]):
+        line = lines_before(head, body.pop(0).start) + 1
+        notes.append(f"Skipped line {line} of {name}, which holds units rather than values.")
+    start = body[0].start
+    return Layout(
+        delimiter=delimiter,
+        header=header.text,
+        names=_names(header, body, width),
+        start=start,
+        first_line=lines_before(head, start) + 1,
+        row_bytes=sum(len(row.text) + 1 for row in body) / len(body),
+        notes=notes,
+    )
+
+
+def _delimited_rows(head: bytes) -> tuple[bytes, list[Record]]:
+    """The delimiter that cuts the most rows to one width, and those rows."""
+    if hint := _EXCEL_HINT.match(head):
+        return hint[1], _glance(head, hint[1])[1:]
+    tried = {mark: _glance(head, mark) for mark in map(str.encode, DELIMITERS) if mark in head}
+    fits = {mark: _usual_width(rows) for mark, rows in tried.items() if rows}
+    counts = {mark: count for mark, (width, count) in fits.items() if width > 1}
+    if not counts:
+        return b",", _glance(head, b",")
+    best = max(counts, key=counts.__getitem__)
+    return best, tried[best]
+
+
+def _glance(head: bytes, delimiter: bytes) -> list[Record]:
+    filled = (row for row in records(head, delimiter) if row.text.strip(delimiter + b' \t"'))
+    return list(islice(filled, _GLANCE_RECORDS))
+
+
+def _usual_width(rows: Sequence[Record]) -> tuple[int, int]:
+    """The width that holds the most cells, and the number of rows that have it."""
+    widths = Counter(len(row.cells) for row in rows)
+    return max(widths.items(), key=lambda pair: pair[0] * pair[1])
+
+
+def _values(row: Record) -> list[bytes]:
+    return [unquoted(cell) for cell in row.cells[:_GLANCE_COLUMNS]]
+
+
+def _filled(row: Record) -> int:
+    return sum(map(bool, _values(row)))
+
+
+def _numbers(row: Record) -> int:
+    return sum(bool(_NUMBER.fullmatch(value)) for value in _values(row))
+
+
+def _header_place(rows: Sequence[Record], width: int) -> int:
+    """The header is the first full row, unless that is data; titles and export details are not."""
+    fullest = max(_filled(row) for row in rows if len(row.cells) == width)
+    place = next(
+        place
+        for place, row in enumerate(rows)
+        if len(row.cells) == width and 2 * _filled(row) > fullest
+    )
+    if not place:
+        return 0
+    # With numbers in it, the row is data if something above it could be the header.
+    if _numbers(rows[place]):
+        for above in reversed(range(place)):
+            row = rows[above]
+            is_remark = row.text.startswith(b"#") or _is_title(row, fullest)
+            if not is_remark and not _numbers(row):
+                return above
+    # In a table of words, only a row one cell short is a header rather than a title.
+    above_row = rows[place - 1]
+    is_short = width > 2 and _filled(above_row) == width - 1 and above_row.text[:1] != b"#"
+    return place - 1 if is_short and not any(map(_numbers, rows)) else place
+
+
+def _is_title(row: Record, fullest: int) -> bool:
+    values = _values(row)
+    return bool(values[0]) and not any(values[1 if fullest <= 4 else 2 :])
+
+
+def _is_measurement(row: Record) -> bool:
+    """Whether a row is all numbers that cannot be names, as counters and wavelengths can."""
+    values = _values(row)
+    if _numbers(row) < len(values) or all(value.isdigit() for value in values):
+        return False
+    order = sorted(set(values), key=lambda value: (len(value.split(b".")[0]), value))
+    return values not in (order, order[::-1])
+
+
+def _holds_units(row: Record, below: Sequence[Record]) -> bool:
+    """Whether a row has no number, and one-off words where the rows below have numbers."""
+    if len(below) < 2 or _numbers(row):
+        return False
+    has_unit = False
+    for cell, *column in zip(*map(_values, [row, *below]), strict=False):
+        if cell.decode(errors="replace") in MARKERS or not cell:
+            continue
+        if cell in column:
+            return False
+        is_numeric = any(column) and all(_NUMBER.fullmatch(value) for value in column if value)
+        if not is_numeric and re.search(rb"\d", cell):
+            return False
+        has_unit |= is_numeric
+    return has_unit and sum(map(_numbers, below)) >= 2 * len(below)
+
+
+def _names(header: Record, body: Sequence[Record], width: int) -> list[bytes]:
+    """The header's cells, made up to the width of the rows where the reason is plain."""
+    names = [unquoted(cell) for cell in header.cells]
+    if all(len(row.cells) == width for row in body):
+        if len(names) > width and not any(names[width:]):
+            return names[:width]
+        if len(names) == width - 1 and not any(row.cells[-1].strip() for row in body):
+            return [*names, b""]
+        # R quotes its row names and gives them no heading.
+        if len(names) == width - 1 and all(row.text[:1] == b'"' for row in [header, *body]):
+            return [b"", *names]
+    return names

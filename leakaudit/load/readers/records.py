@@ -1,0 +1,142 @@
+"""Cutting delimited text into whole records, and counting them without parsing their cells."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+_LF, _CR, _QUOTE = b'\n\r"'
+_QUOTED = rb'"(?:[^"]++|"")*+"'
+_LINE_BREAK = re.compile(rb"\r\n?|\n")
+_BLANK_PROBE_BYTES = 4
+
+
+class Record(NamedTuple):
+    """One row of text, which quotes may carry over several lines."""
+
+    start: int
+    text: bytes
+    cells: list[bytes]
+
+
+class Block(NamedTuple):
+    """Whole records, with nothing but empty lines between them."""
+
+    text: bytes
+    rows: int
+    lines: int
+    longest: int
+
+
+class QuoteError(Exception):
+    """A quote opens after this many lines and does not close at the end of a cell."""
+
+    def __init__(self, lines: int) -> None:
+        self.lines = lines
+
+
+def records(text: bytes, delimiter: bytes) -> Iterator[Record]:
+    """The records that are not empty, one by one. Too slow for anything but a glance."""
+    cell = rb"(?: *+%s)?[^%s\r\n]*+" % (_QUOTED, re.escape(delimiter))
+    separator = re.escape(delimiter)
+    for match in re.finditer(rb"(?=[^\r\n])%s(?:%s%s)*+" % (cell, separator, cell), text):
+        row = match.group()
+        if _QUOTE in row:
+            cells = re.findall(rb"(%s)%s" % (cell, separator), row + delimiter)
+        else:
+            cells = row.split(delimiter)
+        yield Record(match.start(), row, cells)
+
+
+def unquoted(cell: bytes) -> bytes:
+    cell = cell.strip()
+    return cell[1:-1].replace(b'""', b'"') if re.fullmatch(_QUOTED, cell) else cell
+
+
+def lines_before(text: bytes, offset: int) -> int:
+    return len(_LINE_BREAK.findall(text, 0, offset))
+
+
+def whole_records(text: bytes, delimiter: bytes, header: bytes) -> tuple[Block, bytes]:
+    """The complete records in `text`, without blank rows and repeats of `header`; and the rest."""
+    breaks = ends = _line_breaks(text)
+    if _QUOTE in text:
+        quotes = np.flatnonzero(np.frombuffer(text, np.uint8) == _QUOTE)
+        if not _pair_up(text, quotes, delimiter):
+            text, quotes = _enclosing_quotes(text, delimiter)
+            breaks = _line_breaks(text)
+        ends = breaks[np.searchsorted(quotes, breaks) % 2 == 0]
+    if not len(ends):
+        return Block(b"", 0, 0, 0), text
+    starts, cut = np.concatenate([[0], ends[:-1] + 1]), ends[-1] + 1
+    filled = ends > starts
+    starts, ends = starts[filled], ends[filled]
+    dropped = sorted(_blank(text, starts, ends, delimiter) + _equal(text, starts, ends, header))
+    kept = zip([0, *ends[dropped]], [*starts[dropped], cut], strict=True)
+    block = Block(
+        text=b"".join([text[start:stop] for start, stop in kept]),
+        rows=len(starts) - len(dropped),
+        lines=int(np.searchsorted(breaks, cut)),
+        longest=int((ends - starts).max(initial=0)),
+    )
+    return block, text[cut:]
+
+
+def _line_breaks(text: bytes) -> np.ndarray:
+    """The offset of the last byte of each line end."""
+    codes = np.frombuffer(text, np.uint8)
+    breaks = codes == _LF
+    if _CR in text:
+        breaks[:-1] |= (codes[:-1] == _CR) & ~breaks[1:]
+    return np.flatnonzero(breaks)
+
+
+def _pair_up(text: bytes, quotes: np.ndarray, delimiter: bytes) -> bool:
+    """Whether the quotes open and close cells by turns, as any CSV writer leaves them."""
+    codes = np.frombuffer(text, np.uint8)
+    opening, closing = quotes[::2], quotes[1::2]
+    before, after = opening[opening > 0] - 1, closing[closing < len(text) - 1] + 1
+    is_edge = _byte_table(delimiter + b'"\r\n')
+    return bool(is_edge[codes[before]].all() and is_edge[codes[after]].all())
+
+
+def _enclosing_quotes(text: bytes, delimiter: bytes) -> tuple[bytes, np.ndarray]:
+    """The text without padding before quoted cells, and the quotes that enclose cells."""
+    edge = re.escape(delimiter) + rb"\r\n"
+    quoted = re.compile(rb'(?<![^%s]) *+("(?:[^"]++|"")*+("|\Z))' % edge)
+    clean_end = re.compile(rb" *+(?:[%s]|\Z)" % edge)
+    text = quoted.sub(lambda match: match[1], text)
+    quotes = []
+    for match in quoted.finditer(text):
+        # Two stray quotes would otherwise swallow the rows between them.
+        if not clean_end.match(text, match.end()) and _LINE_BREAK.search(match[1]):
+            raise QuoteError(lines_before(text, match.start()))
+        quotes += [match.start(), match.end() - 1] if match[2] else [match.start()]
+    return text, np.array(quotes, int)
+
+
+def _blank(text: bytes, starts: np.ndarray, ends: np.ndarray, delimiter: bytes) -> list[int]:
+    """The records that hold only delimiters, spaces and empty quotes."""
+    filler = delimiter + b' \t\r"\x1a'
+    codes, is_filler = np.frombuffer(text, np.uint8), _byte_table(filler)
+    rows = np.arange(len(starts))
+    for step in range(_BLANK_PROBE_BYTES):
+        rows = rows[is_filler[codes[np.minimum(starts[rows] + step, ends[rows] - 1)]]]
+    return [row for row in rows if not text[starts[row] : ends[row]].strip(filler)]
+
+
+def _equal(text: bytes, starts: np.ndarray, ends: np.ndarray, header: bytes) -> list[int]:
+    """The records that repeat the header, as where files were joined end to end."""
+    codes = np.frombuffer(text, np.uint8)
+    rows = np.flatnonzero(np.isin(ends - starts - len(header), (0, 1)))
+    rows = rows[codes[starts[rows] + len(header) - 1] == header[-1]]
+    return [row for row in rows if text[starts[row] : ends[row]].rstrip(b"\r") == header]
+
+
+@cache
+def _byte_table(members: bytes) -> np.ndarray:
+    table = np.zeros(256, bool)
+    table[list(members)] = True
+    return table

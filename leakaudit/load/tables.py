@@ -1,0 +1,106 @@
+"""The `Source` over files and frames.
+
+Types are inferred from the first rows, and every chunk is checked against them as it is read. The
+first chunk that upsets them leads to a survey of all the rows, so there is at most one restart.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from leakaudit.errors import InputError
+from leakaudit.load.columns import shared_columns
+from leakaudit.load.inference import Survey, plans_for, surveyed
+from leakaudit.load.inputs import Input, open_readers
+from leakaudit.load.notes import column_notes
+from leakaudit.load.readers.base import MAX_CELL_BYTES, MIB, Piece, Reader
+from leakaudit.load.source import Chunk, LateTypeError, Source
+from leakaudit.load.values import strings
+from leakaudit.load.values.convert import convert
+from leakaudit.load.values.plan import Plan
+from leakaudit.load.values.typed import simplified
+from leakaudit.spec import Spec
+
+
+class Tables:
+    """Inputs with a plan for each of their columns."""
+
+    def __init__(
+        self, readers: Sequence[Reader], spec: Spec, surveys: Sequence[Survey], is_final: bool
+    ) -> None:
+        self._readers, self._spec = readers, spec
+        self.plans = plans_for(readers, surveys, spec, is_final)
+        self.names = [reader.name for reader in readers]
+        self.schema = pa.schema([(name, plan.type) for name, plan in self.plans[0].items()])
+        saved = (name for reader in readers for name in reader.header.saved_indexes)
+        self.saved_indexes = [name for name in dict.fromkeys(saved) if name in self.plans[0]]
+        self.notes = [
+            *(note for reader in readers for note in reader.header.notes),
+            *shared_columns(readers, spec)[1],
+            *column_notes(self.plans, surveys),
+        ]
+
+    def chunks(self, columns: Sequence[str] | None = None) -> Iterator[Chunk]:
+        first_row = 0
+        for position, (reader, plans) in enumerate(zip(self._readers, self.plans, strict=True)):
+            chosen = plans if columns is None else {name: plans[name] for name in columns}
+            for piece in reader.pieces():
+                read = partial(_read, piece, _stored(reader, list(chosen)), chosen)
+                yield Chunk(position, first_row, read)
+                first_row += piece.rows
+
+    def widened(self, error: LateTypeError) -> Source:
+        return from_all_rows(self._readers, self._spec)
+
+
+def open_source(inputs: Sequence[Input], spec: Spec) -> Source:
+    """Open the inputs, given in the order train, valid, test."""
+    readers = open_readers(inputs)
+    columns, _ = shared_columns(readers, spec)
+    samples = [reader.sample() for reader in readers]
+    surveys = [surveyed([table], columns) for table, _ in samples]
+    if all(is_whole for _, is_whole in samples):
+        return Tables(readers, spec, surveys, is_final=True)
+    with suppress(InputError):  # later rows may settle what the first leave ambiguous
+        return Tables(readers, spec, surveys, is_final=False)
+    return from_all_rows(readers, spec)
+
+
+def from_all_rows(readers: Sequence[Reader], spec: Spec) -> Tables:
+    columns, _ = shared_columns(readers, spec)
+    surveys = [
+        surveyed((piece.read(_stored(reader, columns)) for piece in reader.pieces()), columns)
+        for reader in readers
+    ]
+    return Tables(readers, spec, surveys, is_final=True)
+
+
+def _stored(reader: Reader, columns: Sequence[str]) -> list[str]:
+    """Those of the columns that an input has."""
+    present = set(reader.header.columns)
+    return [name for name in columns if name in present]
+
+
+def _read(piece: Piece, stored: Sequence[str], plans: Mapping[str, Plan]) -> pa.Table:
+    raw = piece.read(stored) if stored else pa.table({})
+    by_name = dict(zip(raw.column_names, raw.columns, strict=True))
+    columns = [
+        convert(name, _cells(name, by_name.pop(name)), plan)
+        if name in by_name
+        else pa.nulls(piece.rows, plan.type)
+        for name, plan in plans.items()
+    ]
+    if not columns:
+        return pa.Table.from_arrays([pa.nulls(piece.rows)], [""]).select([])
+    return pa.Table.from_arrays(columns, list(plans))
+
+
+def _cells(name: str, column: pa.ChunkedArray) -> pa.Array:
+    cells = simplified(column)
+    is_large = cells.type == pa.string() and cells.buffers()[2].size > MAX_CELL_BYTES
+    if is_large and np.diff(strings.offsets(cells)).max() > MAX_CELL_BYTES:
+        raise InputError(f"A cell in '{name}' passes the limit of {MAX_CELL_BYTES // MIB} MB.")
+    return cells

@@ -1,0 +1,118 @@
+"""What a column's cells show about its type, in a small summary that merges."""
+
+import re
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from leakaudit import arrays
+from leakaudit.load.values import dates, numbers, strings
+from leakaudit.load.values.forms import Form
+from leakaudit.load.values.missing import MARKERS
+
+FEW_WORDS = 5
+FEW_VALUES = 20
+_REGION_CODE = re.compile(r"[A-Z]{2}|EMEA|APAC|LATAM|AMER|ANZ|MEA|ROW")
+_PROBE_CELLS = 64
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The sets stop growing once they hold more than a few members."""
+
+    forms: Form = Form.NONE
+    values: frozenset[float] = frozenset()  # numbers and times
+    words: frozenset[str] = frozenset()  # in lower case
+    units: frozenset[str] = frozenset()
+    markers: frozenset[str] = frozenset()
+
+    def __or__(self, other: "Evidence") -> "Evidence":
+        return Evidence(
+            self.forms | other.forms,
+            self.values if self.has_many_values else self.values | other.values,
+            self.words if self.has_many_words else self.words | other.words,
+            self.units if len(self.units) > 1 else self.units | other.units,
+            self.markers | other.markers,
+        )
+
+    @property
+    def has_many_values(self) -> bool:
+        return len(self.values) > FEW_VALUES
+
+    @property
+    def has_many_words(self) -> bool:
+        return len(self.words) > FEW_WORDS
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the column is text, whatever else it holds."""
+        return self.has_many_words and Form.PROSE in self.forms
+
+
+def survey(cells: pa.Array) -> Evidence:
+    """The evidence in an array of one of the simplified types."""
+    if cells.null_count == len(cells):
+        return Evidence()
+    if cells.type != pa.string():
+        return Evidence(typed_form(cells), _some_values(cells))
+    if plain := _survey_plain(cells):
+        return plain
+    distinct = strings.tidy(pc.unique(cells))
+    is_marker = strings.among(distinct, MARKERS)
+    markers = distinct.filter(arrays.from_numpy(is_marker)).to_pylist() if is_marker.any() else ()
+    rest = strings.nulled(distinct, is_marker).drop_null()
+    found = (_survey_plain(rest) or _survey_any(rest)) if len(rest) else Evidence()
+    return found | Evidence(markers=frozenset(markers))
+
+
+def typed_form(cells: pa.Array) -> Form:
+    if cells.type == dates.TIMESTAMP:
+        return Form.DATE
+    if cells.type == pa.float64():
+        return Form.NUMBER | Form.FRACTION
+    is_huge = (np.abs(arrays.to_floats(cells)) >= numbers.LARGEST_EXACT).any()
+    return Form.NUMBER | Form.CODE if is_huge else Form.NUMBER
+
+
+def _survey_plain(cells: pa.Array) -> Evidence | None:
+    """The evidence where a quick cast reads every cell."""
+    for decimal in numbers.DECIMAL_FORM:
+        values = numbers.plain_numbers(cells, decimal)
+        if values is not None:
+            form = numbers.plain_form(cells, values, decimal)
+            return None if form is None else Evidence(form, _some_values(values))
+    iso = dates.iso_dates(cells)
+    return None if iso is None else Evidence(iso[1], _some_values(iso[0]))
+
+
+def _survey_any(cells: pa.Array) -> Evidence:
+    read = numbers.parse_numbers(cells, ".")
+    times = dates.parse_dates(strings.nulled(cells, read.forms > 0), day_first=False)
+    forms = read.forms | times.forms
+    values = np.where(read.forms > 0, read.values, times.values)[forms > 0]
+    found = Evidence(Form(int(np.bitwise_or.reduce(forms))), _few(values), units=read.units)
+    if forms.all():
+        return found
+    words = cells.filter(arrays.from_numpy(forms == 0))
+    is_prose = not all(_REGION_CODE.fullmatch(word.as_py()) for word in words)
+    some = islice(pc.unique(pc.utf8_lower(words)), FEW_WORDS + 1)
+    return found | Evidence(
+        Form.WORD | Form.PROSE if is_prose else Form.WORD,
+        words=frozenset(word.as_py() for word in some),
+    )
+
+
+def _some_values(typed: pa.Array) -> frozenset[float]:
+    values = arrays.raw_values(typed, np.float64 if typed.type == pa.float64() else np.int64)
+    return _few(values[arrays.present(typed)] if typed.null_count else values)
+
+
+def _few(values: np.ndarray) -> frozenset[float]:
+    """The distinct values, or enough of them to show that they are many."""
+    distinct = {value for value in values[:_PROBE_CELLS].tolist() if value == value}
+    if len(distinct) <= FEW_VALUES and len(values) > _PROBE_CELLS:
+        distinct = set(np.unique(values[~np.isnan(values)])[: FEW_VALUES + 1].tolist())
+    return frozenset(islice(distinct, FEW_VALUES + 1))

@@ -1,0 +1,147 @@
+"""Numbers as people write them: with either decimal mark, separators, signs and units."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from leakaudit import arrays
+from leakaudit.load.values import strings
+from leakaudit.load.values.forms import Form
+
+LARGEST_EXACT = 2**53
+SYMBOLS = frozenset("$€£¥₹%")
+DECIMAL_FORM = {".": Form.POINT, ",": Form.COMMA}
+AMBIGUOUS_FORM = {".": Form.POINT_OR_GROUP, ",": Form.COMMA_OR_GROUP}
+
+_ZERO, _NINE = b"09"
+_PROBE_CELLS = 64
+_SWAP_MARKS = bytes.maketrans(b".,", b",.")
+_MINUS = "-|\N{MINUS SIGN}|\N{EN DASH}"
+_SPACE = "[ ]|\N{NO-BREAK SPACE}|\N{NARROW NO-BREAK SPACE}"
+_GROUP = f"[.,']|\N{RIGHT SINGLE QUOTATION MARK}|{_SPACE}"
+_SYMBOL = "|".join(map(re.escape, sorted(SYMBOLS)))
+_SHAPE = re.compile(
+    rf"""
+    (?: (?P<minus>{_MINUS}) | (?P<bracket>\() | \+ )?
+    (?: (?P<symbol>{_SYMBOL}) (?:{_SPACE})? (?P<inner_minus>{_MINUS})? )?
+    (?: (?P<infinite>(?i:inf|infinity))
+      | (?=[.,]?9)
+        (?P<whole> 9* | 9{{1,3}} (?:(?:,99)+(?=,))? (?P<group>{_GROUP}) 999 (?:(?P=group)999)* )
+        (?: (?!(?P=group)) (?P<mark>[.,]) (?P<fraction>9*) )?
+        (?P<exponent>[eE][-+]?9+)?
+    )
+    (?: (?:{_SPACE})? (?P<last_symbol>{_SYMBOL}) | (?:{_SPACE}) (?P<unit>(?:[A-Za-z/]|°|µ){{1,8}}) )?
+    (?(bracket) \) | (?P<last_minus>-)? )
+    """.encode(),
+    re.VERBOSE,
+)
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+class Numbers(NamedTuple):
+    """For each cell its value and form, NaN and 0 if it is no number; and the units seen."""
+
+    values: np.ndarray
+    forms: np.ndarray
+    units: frozenset[str]
+
+
+def plain_numbers(cells: pa.Array, decimal: str) -> pa.Array | None:
+    """The cells as floats, if all are written as a program would write them."""
+    if decimal == ",":
+        cells = strings.translated(cells, _SWAP_MARKS)
+    try:
+        if len(cells) > _PROBE_CELLS**2:
+            cells.slice(0, _PROBE_CELLS).cast(pa.float64())  # Arrow is slow to fail on many
+        return cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def plain_form(cells: pa.Array, values: pa.Array, decimal: str) -> Form | None:
+    """The form of cells that `plain_numbers` read, unless it takes a closer look to tell."""
+    codes = strings.content(cells)
+    text = codes.tobytes()
+    if decimal.encode() in text:
+        probe = cells.drop_null().slice(0, _PROBE_CELLS)
+        is_clear = any(
+            decimal in (c := cell.as_py()) and not _AMBIGUOUS.fullmatch(c) for cell in probe
+        )
+        return Form.NUMBER | Form.FRACTION | DECIMAL_FORM[decimal] if is_clear else None
+    if not text or codes.max() > _NINE:
+        return None
+    has_zero = ((strings.initials(cells) == _ZERO) & (np.diff(strings.offsets(cells)) > 1)).any()
+    is_code = has_zero or (np.abs(arrays.to_floats(values)) >= LARGEST_EXACT).any()
+    return Form.NUMBER | Form.CODE if is_code else Form.NUMBER
+
+
+def parse_numbers(cells: pa.Array, decimal: str) -> Numbers:
+    """Read each cell that is a number. `decimal` matters only for the likes of 1,234."""
+    values, forms = np.full(len(cells), np.nan), np.zeros(len(cells), np.int32)
+    units: set[str] = set()
+    for shape, rows, text in strings.shapes(cells, _recognise):
+        values[rows], forms[rows] = _read_shape(shape, text, decimal)
+        units.update(unit.decode() for unit in shape.group("symbol", "last_symbol", "unit") if unit)
+    return Numbers(values, forms, frozenset(units))
+
+
+@lru_cache(4096)
+def _recognise(shape: bytes) -> re.Match[bytes] | None:
+    return _SHAPE.fullmatch(shape)
+
+
+def _read_shape(
+    shape: re.Match[bytes], text: np.ndarray, decimal: str
+) -> tuple[np.ndarray, np.ndarray]:
+    is_negative = any(shape.group("minus", "inner_minus", "last_minus", "bracket"))
+    sign, forms = -1.0 if is_negative else 1.0, np.full(len(text), _form_of(shape), np.int32)
+    if shape["infinite"]:
+        return np.full(len(text), sign * np.inf), forms
+    values = _magnitudes(shape, text)
+    start, stop = shape.span("whole")
+    starts_with_zero = text[:, start] == _ZERO
+    if _may_be_grouped(shape):
+        mark = shape["mark"].decode()
+        unclear = ~starts_with_zero
+        forms[unclear] = forms[0] & ~int(DECIMAL_FORM[mark] | Form.FRACTION) | AMBIGUOUS_FORM[mark]
+        if mark != decimal:
+            values[unclear] = np.rint(values[unclear] * 1000)
+    elif not shape["mark"] and not shape["exponent"]:
+        is_padded = starts_with_zero & (stop - start > 1) & (start == 0)
+        forms[is_padded | (values >= LARGEST_EXACT)] |= int(Form.CODE)
+    return sign * values, forms
+
+
+def _magnitudes(shape: re.Match[bytes], text: np.ndarray) -> np.ndarray:
+    """Keep the digits, the decimal mark and the exponent, and let NumPy round correctly."""
+    digits = [at for at in range(*shape.span("whole")) if shape.string[at] == _NINE]
+    tail = [at for name in ("mark", "fraction", "exponent") for at in range(*shape.span(name))]
+    kept = np.ascontiguousarray(text[:, digits + tail])
+    if shape["mark"]:
+        kept[:, len(digits)] = ord(".")
+    return kept.view(f"S{kept.shape[1]}").ravel().astype(np.float64)
+
+
+def _may_be_grouped(shape: re.Match[bytes]) -> bool:
+    return (
+        shape["whole"] in (b"9", b"99", b"999")
+        and shape["fraction"] == b"999"
+        and not shape["exponent"]
+    )
+
+
+def _form_of(shape: re.Match[bytes]) -> Form:
+    form = Form.NUMBER
+    if shape["mark"]:
+        form |= Form.FRACTION | DECIMAL_FORM[shape["mark"].decode()]
+    if shape["group"]:
+        form |= Form.GROUPED | {b",": Form.POINT, b".": Form.COMMA}.get(shape["group"], Form.NONE)
+    if shape["exponent"]:
+        form |= Form.FRACTION
+    could_be_hex = shape["exponent"] and not shape["mark"] and shape["exponent"][1] == _NINE
+    if could_be_hex or any(shape.group("bracket", "last_minus", "symbol", "last_symbol", "unit")):
+        form |= Form.DECORATED
+    return form
