@@ -22,7 +22,7 @@ def render_fragment(report: Report) -> str:
 
 def _filled(name: str, report: Report) -> str:
     template = _environment().get_template(name)
-    return written(report, lambda outline: template.render(outline=outline))
+    return written(report, lambda outline: template.render(outline=outline, data=report.data))
 
 
 @cache

@@ -102,14 +102,22 @@ def _outline(report: Report, limits: Limits) -> Outline:
         omitted=f"{counted(omitted, 'more finding')} left out for size." if omitted else "",
         unused_accepts=_lines(report.unused_accepts, limits),
         notes=_lines(report.notes, limits),
-        rules=[
-            RuleLine(run.rule, run.status, shown(phrases.outcome(run, report.data), limits))
-            for run in report.rules
-        ],
+        rules=_rule_lines(report, limits),
         coverage=shown(phrases.coverage(report), limits),
         caveat=phrases.NOT_PROOF if report.verdict == "pass" else "",
         limits=limits,
     )
+
+
+def _rule_lines(report: Report, limits: Limits) -> list[RuleLine]:
+    """Every rule with a run or a finding, so that a format laid out by rule loses no finding."""
+    lines = {
+        run.rule: RuleLine(run.rule, run.status, shown(phrases.outcome(run, report.data), limits))
+        for run in report.rules
+    }
+    for finding in (*report.findings, *(accepted.finding for accepted in report.accepted)):
+        lines.setdefault(finding.rule, RuleLine(finding.rule, "found", ""))
+    return list(lines.values())
 
 
 def _problems(report: Report) -> list[str]:

@@ -24,10 +24,10 @@ def headline(report: Report) -> str:
     ]
     if report.verdict == "incomplete":
         return "The audit did not finish" + (f"; {listed(counts)} so far." if counts else ".")
-    if report.verdict == "pass" and counts and not severities["error"]:
-        counts.insert(0, "No errors")
     if report.accepted:
         counts.append(counted(len(report.accepted), "accepted finding"))
+    if report.verdict == "pass" and counts:
+        counts.insert(0, "No errors")
     found = listed(counts) or "No leak found"
     if report.data.planned:
         found += f", assuming a {report.data.split.removeprefix('planned ')} split"
@@ -37,7 +37,7 @@ def headline(report: Report) -> str:
 
 
 def audited(data: DataSummary) -> str:
-    """`visits.csv: 1,000 rows, 22 columns; target y (binary); column split (train 700, ...)`"""
+    """`visits.csv: 1,000 rows, 22 columns; target y (binary); column split (train: 700 ...)`"""
     if not data.rows:
         return data.source
     parts = [f"{counted(data.rows, 'row')}, {counted(data.columns, 'column')}"]
@@ -46,7 +46,7 @@ def audited(data: DataSummary) -> str:
     if data.planned:
         parts.append("no split in the data")
     elif data.split:
-        sides = listed([f"{side} {rows:,}" for side, rows in data.sides.items()])
+        sides = listed([f"{side}: {rows:,}" for side, rows in data.sides.items()])
         parts.append(data.split + (f" ({sides})" if sides else ""))
     return (f"{data.source}: " if data.source else "") + "; ".join(parts)
 
@@ -77,9 +77,8 @@ def impact_sentence(impact: Impact) -> str:
         sentence += f"; selection alone reaches {noise} on pure noise"
     if impact.honest is None:
         return f"{sentence}. The honest score cannot be recovered from this table."
-    if impact.inflation_interval and min(impact.inflation_interval) <= 0 <= max(
-        impact.inflation_interval
-    ):
+    inflation = impact.inflation_interval
+    if inflation and inflation[0] <= 0 <= inflation[1]:
         return f"{sentence}. The difference is within chance."
     return f"{sentence}."
 
@@ -124,12 +123,5 @@ def coverage(report: Report) -> str:
 def _skipped(runs: Sequence[RuleRun]) -> str:
     by_cause = defaultdict(list)
     for run in runs:
-        by_cause[run.reason, run.enable_with].append(run.rule)
-    return "; ".join(
-        listed(rules, most=6) + _bracketed(reason, flag and f"use {flag}")
-        for (reason, flag), rules in by_cause.items()
-    )
-
-
-def _bracketed(*parts: str) -> str:
-    return f" ({': '.join(filter(None, parts))})" if any(parts) else ""
+        by_cause[f"needs {run.enable_with}" if run.enable_with else run.reason].append(run.rule)
+    return "; ".join(f"{listed(rules, most=6)} ({cause})" for cause, rules in by_cause.items())

@@ -65,9 +65,10 @@ class _Scale:
         return _number(self.low), _number(self.high)
 
 
-def pictures(finding: Finding) -> list[Picture]:
-    """The scores, then the rule's own chart; failing both, nothing."""
-    drawn = (finding.impact and _scores(finding.impact), finding.chart and _chart(finding.chart))
+def pictures(finding: Finding, table_rows: int) -> list[Picture]:
+    """The scores, then the rule's own chart or, without one, the share of rows affected."""
+    evidence = _chart(finding.chart) if finding.chart else _share(finding.rows_affected, table_rows)
+    drawn = (_scores(finding.impact) if finding.impact else None, evidence)
     return [picture for picture in drawn if picture]
 
 
@@ -103,6 +104,14 @@ def _scores(impact: Impact) -> Picture:
     title = metric.title + ("" if metric.higher_is_better else " (lower is better)")
     whisker = "the line is a 95% interval" if any(mark.interval for mark in marks) else ""
     return Picture("rows", title, marks, x_label=whisker, ends=scale.ends)
+
+
+def _share(affected: int | None, table_rows: int) -> Picture | None:
+    if not affected or affected > table_rows:
+        return None
+    scale = _Scale(0, table_rows)
+    mark = Mark(end=scale.at(affected), label="affected", value=f"{affected:,}")
+    return Picture("rows", "Rows of the table", [mark], ends=scale.ends)
 
 
 def _chart(chart: Chart) -> Picture | None:

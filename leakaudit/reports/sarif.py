@@ -55,7 +55,7 @@ def _uri(source: str) -> str:
         path = path.relative_to(Path.cwd())
     if path.is_absolute():
         return path.as_uri()
-    return quote(path.as_posix(), errors="surrogateescape")
+    return quote(path.as_posix(), errors="surrogatepass")
 
 
 def _descriptor(rule: catalog.Rule) -> dict[str, Any]:

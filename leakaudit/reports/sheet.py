@@ -61,14 +61,14 @@ def _standing(outline: Outline, rules: list[str]) -> str:
     """One type's result. It never reads as clean where a rule did not run."""
     labels = dict.fromkeys(entry.label for entry in outline.entries if entry.finding.rule in rules)
     statuses = [line.status for line in outline.rules if line.rule in rules]
-    if "found" in statuses or labels:
-        return f"**Found** ({', '.join(labels)})" if labels else "**Found**"
-    passed = statuses.count("passed")
-    if not passed:
+    only_context = list(labels) == ["info"] and not outline.omitted
+    if "found" in statuses and not only_context:
+        return f"**Found** ({', '.join(labels) or 'left out for size'})"
+    ran = statuses.count("passed") + statuses.count("found")
+    if not ran:
         return "Not checked"
-    if passed < len(rules):
-        return f"Partly checked: nothing found by {passed} of {len(rules)} rules"
-    return "Nothing found"
+    result = "Context only" if only_context else "Nothing found"
+    return result if ran == len(rules) else f"{result}, but only {ran} of {len(rules)} rules ran"
 
 
 def _evidence(outline: Outline, rules: list[str]) -> Iterator[str]:
