@@ -1,3 +1,24 @@
 """Audit tabular machine-learning data for leakage."""
 
+from typing import TYPE_CHECKING
+
+from leakaudit.errors import InputError, LeakError
+from leakaudit.findings import Finding, Report
+
 __version__ = "0.1.0"
+__all__ = ["Finding", "InputError", "LeakError", "Report", "scan"]
+
+if TYPE_CHECKING:
+    from leakaudit.api import scan
+else:
+
+    def __getattr__(name: str) -> object:
+        """The functions load NumPy and Arrow, which `leakaudit --help` must not wait for."""
+        if name not in __all__:
+            raise AttributeError(f"module 'leakaudit' has no attribute '{name}'")
+        from leakaudit import api
+
+        return getattr(api, name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

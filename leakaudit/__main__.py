@@ -1,0 +1,5 @@
+"""`python -m leakaudit`."""
+
+from leakaudit.cli import main
+
+raise SystemExit(main())

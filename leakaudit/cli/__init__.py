@@ -1,0 +1,46 @@
+"""Options in, exit code out. Nothing numeric is imported until a command needs it."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+import click
+
+from leakaudit.cli.commands import commands
+
+INTERRUPTED = 130  # as a shell reports SIGINT
+PIPE_CLOSED = 141  # and SIGPIPE
+
+
+def main() -> int:
+    """The entry point of the `leakaudit` process."""
+    # A cancelled CI job then cleans up its half-written files, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    code = run(sys.argv[1:])
+    if code == PIPE_CLOSED:  # or Python complains when it flushes the stream on its way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return code
+
+
+def run(arguments: Sequence[str]) -> int:
+    try:
+        return _attempt(arguments)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        return PIPE_CLOSED
+
+
+def _attempt(arguments: Sequence[str]) -> int:
+    try:
+        with commands.make_context("leakaudit", list(arguments)) as context:
+            return commands.invoke(context)
+    except click.exceptions.Exit as done:  # --help and --version
+        return done.exit_code
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        from leakaudit.cli.failure import report_failure
+
+        return report_failure(error, arguments)

@@ -1,0 +1,86 @@
+"""Exit 2: one message, and an `incomplete` report wherever a script would look for a verdict.
+
+The options may themselves be the fault, so they are read again here, as far as they can be.
+"""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from leakaudit import reports
+from leakaudit.cli import screen
+from leakaudit.cli.commands import commands
+from leakaudit.cli.flags import given
+from leakaudit.config.document import read_document
+from leakaudit.config.merge import described_fields
+from leakaudit.config.values import typed_fields
+from leakaudit.errors import InputError
+from leakaudit.findings import Report
+from leakaudit.outputs import check_outputs, write_text
+from leakaudit.spec import Spec
+
+_FILES = ("data", "valid", "test")
+_SALVAGED = ("format", "output", *_FILES)
+
+
+def report_failure(error: Exception, arguments: Sequence[str]) -> int:
+    report = Report("incomplete", error=_message(error))
+    if isinstance(error, click.exceptions.NoArgsIsHelpError):
+        screen.tell(error.format_message())
+        return report.exit_code
+    screen.tell(getattr(error, "traceback", "") + f"leakaudit: error: {report.error}")
+
+    spec, inputs = _salvaged(arguments)
+    for path in spec.output:  # or an earlier run's pass would stand
+        with suppress(InputError):
+            check_outputs([path], inputs)
+            write_text(path, report.render(reports.format_of(path)))
+    if spec.format != "terminal":
+        with suppress(InputError):
+            screen.show_report(report, spec.format)
+    return report.exit_code
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, click.ClickException):
+        return error.format_message()
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this table."
+    return f"leakaudit crashed, which is a fault in it: {type(error).__name__}: {error}"
+
+
+def _salvaged(arguments: Sequence[str]) -> tuple[Spec, list[str]]:
+    """Where reports were to go, and every file that might be an input."""
+    typed, strays = _typed_options(arguments)
+    document = {}
+    with suppress(InputError):
+        document = read_document(Path(typed["config"])) if "config" in typed else {}
+    described: dict[str, Any] = {}
+    flagged: dict[str, Any] = {}
+    for key in _SALVAGED:
+        with suppress(InputError):
+            if isinstance(document, dict) and key in document:
+                described |= described_fields({key: document[key]}, Path(typed["config"]))
+        with suppress(InputError):
+            flagged |= typed_fields({key: typed.get(key)}, Spec)
+    files = [fields.get(key) for fields in (described, flagged) for key in _FILES]
+    inputs = filter(None, [*files, *strays, typed.get("config"), typed.get("out")])
+    return Spec(**described | flagged), list(inputs)
+
+
+def _typed_options(arguments: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
+    """The options that can be made out, and the words left over."""
+    name, *words = arguments
+    command = commands.commands.get(name)
+    if command is None:
+        command, words = commands.commands["scan"], list(arguments)
+    if not any(parameter.name == "format" for parameter in command.params):
+        return {}, []
+    context = command.make_context(name, words, resilient_parsing=True, ignore_unknown_options=True)
+    return given(context.params), [word for word in context.args if os.path.isfile(word)]  # noqa: PTH113

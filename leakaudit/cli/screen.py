@@ -1,0 +1,90 @@
+"""Standard output and standard error."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from leakaudit.errors import InputError
+from leakaudit.findings import Format, Report
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from leakaudit.dataset.runners import Progress
+
+QUIET_SECONDS = 0.5  # work that is quicker than this shows no progress bar
+
+
+def show(text: str, encoding: str = "") -> None:
+    """Write to standard output, by default in the encoding that the terminal expects."""
+    data = memoryview(text.encode(encoding or sys.stdout.encoding, "backslashreplace"))
+    try:
+        while data:  # an unbuffered stream may take only a part
+            data = data[sys.stdout.buffer.write(data) :]
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot write to standard output: {error.strerror}.") from error
+
+
+def tell(text: str) -> None:
+    """Write to standard error, with nothing left in the text that a terminal would act on."""
+    from leakaudit.reports.text import printable
+
+    print(*map(printable, text.rstrip("\n").split("\n")), sep="\n", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def console() -> Iterator["Console"]:
+    """A Rich console whose output goes through `show`, since Rich exits 1 on a closed pipe."""
+    from rich.console import Console
+
+    rich_console = Console()
+    with rich_console.capture() as captured:
+        yield rich_console
+    show(captured.get())
+
+
+def show_report(report: Report, format: Format) -> None:
+    if format != "terminal":
+        show(report.render(format), "utf-8")
+        return
+    from leakaudit.reports.terminal import print_report
+
+    with console() as rich_console:
+        print_report(report, rich_console)
+
+
+@contextmanager
+def progress_bar() -> Iterator["Progress | None"]:
+    """A bar on standard error, if that is a terminal, which appears once the work proves long."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    task, started = bar.add_task("", total=None), time.monotonic()
+
+    def advance(stage: str, done: int, total: int | None) -> None:
+        label = stage if total else f"{stage}: {done:,}"
+        bar.update(task, description=label, completed=done if total else 0, total=total)
+        if time.monotonic() - started >= QUIET_SECONDS:
+            bar.start()
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,1 @@
+"""The YAML description and the options that override it, as a Spec."""

@@ -1,0 +1,87 @@
+"""One piece of work as the user asked for it: the Spec, the tables, and where they came from."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from leakaudit.config.merge import build_spec
+from leakaudit.dataset import Dataset
+from leakaudit.dataset.build import build_dataset
+from leakaudit.dataset.runners import Progress, Runner, Threads
+from leakaudit.dataset.sides import TEST, TRAIN, VALID
+from leakaudit.dataset.splitter import Folds
+from leakaudit.errors import InputError
+from leakaudit.load import Input, open_source, rereadable
+from leakaudit.outputs import check_outputs, report_paths
+from leakaudit.spec import Spec
+
+_SIDES = {"data": TRAIN, "valid": VALID, "test": TEST}
+
+
+@dataclass(frozen=True)
+class Job:
+    spec: Spec
+    inputs: Mapping[int, Input]  # by side code, in the order train, valid, test
+    folds: Folds | None = None
+
+    @contextmanager
+    def dataset(self, progress: Progress | None = None) -> Iterator[Dataset]:
+        """The inputs, read once. Rules can go back to them until the block ends."""
+        source = open_source(list(self.inputs.values()), self.spec)
+        with self._runner(progress) as runner:
+            yield build_dataset(source, self.spec, tuple(self.inputs), self.folds, runner)
+
+    @contextmanager
+    def _runner(self, progress: Progress | None) -> Iterator[Runner]:
+        if self.spec.scheduler is None:
+            yield Threads(progress)
+            return
+        if not all(map(_is_parquet_path, self.inputs.values())):
+            raise InputError(
+                "--scheduler needs Parquet files or folders that its workers can read."
+            )
+        from leakaudit.dataset.cluster import connect  # Dask is optional, and slow to import
+
+        with connect(self.spec.scheduler, progress) as runner:
+            yield runner
+
+
+def prepare(
+    options: Mapping[str, Any], *, reads: tuple[str, ...] = (), writes: tuple[str, ...] = ()
+) -> Job:
+    """Check all that can be checked before any work. `reads` and `writes` are further files.
+
+    `options` holds the Spec's keys and `config`. In Python, a side may be a table in memory and
+    `cv` a splitter.
+    """
+    named = dict(options)
+    config = Path(path) if (path := named.pop("config", None)) is not None else None
+    tables = {key: named.pop(key) for key in _SIDES if not _is_path(named.get(key, ""))}
+    folds = None if isinstance(named.get("cv", ""), str) else named.pop("cv")
+    spec = build_spec(named, config)
+
+    inputs = {}
+    for key, side in _SIDES.items():
+        table = getattr(spec, key) if tables.get(key) is None else tables[key]
+        if table is not None:
+            inputs[side] = table
+    if TRAIN not in inputs:
+        raise InputError("No table was given. Name one, or set data in leakaudit.yaml.")
+    paths = [table for table in inputs.values() if isinstance(table, str)]
+    if paths.count("-") > 1:
+        raise InputError("Standard input can stand for only one of the files.")
+    check_outputs([*writes, *report_paths(spec)], [*paths, *reads, *filter(None, [config])])
+    return Job(spec, {side: rereadable(table) for side, table in inputs.items()}, folds)
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _is_parquet_path(table: Input) -> bool:
+    from leakaudit.load.readers.files import is_parquet
+
+    return isinstance(table, str) and (Path(table).is_dir() or is_parquet(table))
