@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, partial, reduce
+from itertools import compress
 from operator import or_
 
 import pyarrow as pa
@@ -10,7 +11,7 @@ import pyarrow as pa
 from leakaudit.errors import InputError
 from leakaudit.load.readers.base import Reader
 from leakaudit.load.values.evidence import Evidence, survey
-from leakaudit.load.values.forms import Form
+from leakaudit.load.values.forms import DECIMALS, ORDERS, Form
 from leakaudit.load.values.kinds import Kind, kind_of, missing_markers
 from leakaudit.load.values.plan import Plan
 from leakaudit.load.values.typed import simplified
@@ -18,8 +19,6 @@ from leakaudit.spec import Spec
 
 Survey = dict[str, Evidence]
 
-_DECIMALS = Form.POINT | Form.COMMA
-_ORDERS = Form.DAY_FIRST | Form.MONTH_FIRST
 _DECLARED = {
     ".": Form.POINT,
     ",": Form.COMMA,
@@ -50,64 +49,65 @@ def surveyed(tables: Iterable[pa.Table], columns: Sequence[str]) -> Survey:
 
 @dataclass(frozen=True)
 class _Style:
-    """One column of one input, and what else tells how it is written, nearest first."""
+    """How one input writes one column. The mark and the order are NONE if nothing shows them."""
 
-    reader: Reader
-    forms: Form
-    clues: Sequence[Form]
-
-    def choice(self, options: Form) -> Form:
-        """The one of two options that the nearest clear clue shows, if any does."""
-        shown = (clue & options for clue in (self.forms, *self.clues))
-        return next((form for form in shown if form and form != options), Form.NONE)
-
-    @property
-    def mixes_orders(self) -> bool:
-        return _ORDERS in self.forms
-
-    @property
-    def lacks_order(self) -> bool:
-        return Form.EITHER_ORDER in self.forms and not self.choice(_ORDERS)
-
-    @property
-    def lacks_decimal(self) -> bool:
-        in_doubt = _IN_DOUBT.get(self.reader.delimiter or "", Form.NONE)
-        return bool(self.forms & in_doubt) and not self.choice(_DECIMALS)
+    input_name: str
+    decimal: Form
+    order: Form
+    lacks_decimal: bool
+    lacks_order: bool
+    mixes_orders: bool
 
 
 def plans_for(
     readers: Sequence[Reader], surveys: Sequence[Survey], spec: Spec, is_final: bool
 ) -> list[dict[str, Plan]]:
     """For each input, the plan of each column."""
-    declared = _DECLARED[spec.decimal] | _DECLARED[spec.date_order]
-    habits = [_all_forms(found) for found in surveys]
-    peers = [
-        [other for other, peer in enumerate(readers) if peer.delimiter == reader.delimiter]
-        for reader in readers
-    ]
+    # Columns of the same forms have the same styles, and even a wide table has few forms.
+    styles_of = cache(partial(_styles, readers, [_all_forms(found) for found in surveys], spec))
     plans: list[dict[str, Plan]] = [{} for _ in readers]
     for name in surveys[0]:
-        forms = [found[name].forms for found in surveys]
-        styles = [
-            _Style(
-                reader,
-                own,
-                [declared, habit, *(forms[p] for p in near), *(habits[p] for p in near)],
-            )
-            for reader, own, habit, near in zip(readers, forms, habits, peers, strict=True)
-        ]
+        styles = styles_of(tuple(found[name].forms for found in surveys))
         evidence = reduce(or_, (found[name] for found in surveys))
         is_key = name != spec.time and (name in spec.group or name == spec.series)
         is_label = name == spec.target
         kind = _kind(name, evidence, styles, spec, is_key)
         missing = missing_markers(evidence, kind, is_key, is_label)
         for own_plans, style in zip(plans, styles, strict=True):
-            decimal = "," if style.choice(_DECIMALS) == Form.COMMA else "."
-            day_first = style.choice(_ORDERS) == Form.DAY_FIRST
+            decimal = "," if style.decimal is Form.COMMA else "."
+            day_first = style.order is Form.DAY_FIRST
             own_plans[name] = Plan(
                 kind, evidence, missing, decimal, day_first, is_key, is_label, is_final
             )
     return plans
+
+
+def _styles(
+    readers: Sequence[Reader], habits: Sequence[Form], spec: Spec, forms: Sequence[Form]
+) -> list[_Style]:
+    """A column's style in each input, from the nearest clue.
+
+    That is its own cells, then the options, its input's other columns, and inputs saved alike.
+    """
+    declared = _DECLARED[spec.decimal] | _DECLARED[spec.date_order]
+    styles = []
+    for reader, own, habit in zip(readers, forms, habits, strict=True):
+        alike = [peer.delimiter == reader.delimiter for peer in readers]
+        clues = [own, declared, habit, *compress(forms, alike), *compress(habits, alike)]
+        decimal, order = _choice(clues, DECIMALS), _choice(clues, ORDERS)
+        in_doubt = own & _IN_DOUBT.get(reader.delimiter or "", Form.NONE)
+        lacks_decimal = bool(in_doubt) and not decimal
+        lacks_order = Form.EITHER_ORDER in own and not order
+        styles.append(
+            _Style(reader.name, decimal, order, lacks_decimal, lacks_order, ORDERS in own)
+        )
+    return styles
+
+
+def _choice(clues: Sequence[Form], options: Form) -> Form:
+    """The first clue that shows just one of two options."""
+    shown = (clue & options for clue in clues)
+    return next((form for form in shown if form and form != options), Form.NONE)
 
 
 def _all_forms(found: Mapping[str, Evidence]) -> Form:
@@ -128,7 +128,7 @@ def _kind(
             return Kind.TEXT
         if kind is Kind.NUMBER and not is_key and style.lacks_decimal:
             raise InputError(
-                f"The numbers in '{name}' of {style.reader.name} are ambiguous: their separator "
+                f"The numbers in '{name}' of {style.input_name} are ambiguous: their separator "
                 "may mark decimals or thousands. Pass --decimal , or --decimal . to settle it."
             )
     return kind
@@ -152,7 +152,7 @@ def _time_kind(name: str, evidence: Evidence) -> Kind:
 
 
 def _require_order(name: str, style: _Style, spec: Spec) -> None:
-    where = f"'{name}' of {style.reader.name}"
+    where = f"'{name}' of {style.input_name}"
     if style.mixes_orders:
         raise InputError(f"The dates in {where} mix day-first and month-first order.")
     if style.lacks_order:
@@ -160,5 +160,5 @@ def _require_order(name: str, style: _Style, spec: Spec) -> None:
             f"The dates in {where} are ambiguous: they may be day-first or month-first. "
             "Pass --date-order day-first or --date-order month-first."
         )
-    if spec.date_order and style.choice(_ORDERS) != _DECLARED[spec.date_order]:
+    if spec.date_order and style.order != _DECLARED[spec.date_order]:
         raise InputError(f"Some dates in {where} cannot be {spec.date_order}; check --date-order.")

@@ -3,16 +3,25 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias
+
+import pyarrow as pa
 
 from leakaudit.errors import InputError
 from leakaudit.load.readers import files
 from leakaudit.load.readers.base import Reader
-from leakaudit.load.readers.frames import ArrowStream, Frame, is_pandas
+from leakaudit.load.readers.frames import Frame, is_pandas
 from leakaudit.load.readers.text import TextFile
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class ArrowStream(Protocol):
+    """An Arrow table or reader, a Polars frame, a DuckDB relation and so on."""
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
 
 Input: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | ArrowStream"
 
@@ -21,7 +30,15 @@ def rereadable(data: Input) -> Input:
     """The input, in a form that can be opened twice even if it is a pipe or a one-off stream."""
     if isinstance(data, str | os.PathLike):
         return files.spooled(data)
-    return data.read_all() if hasattr(data, "read_next_batch") else data  # type: ignore[union-attr,operator]
+    if is_pandas(data) or isinstance(data, pa.Table):
+        return data
+    try:
+        return pa.RecordBatchReader.from_stream(data).read_all()
+    except (TypeError, pa.ArrowException) as error:
+        raise InputError(
+            f"Cannot read a table from this {type(data).__name__}. "
+            "Pass a path, a data frame or an Arrow table."
+        ) from error
 
 
 def open_readers(inputs: Sequence[Input]) -> list[Reader]:
@@ -34,12 +51,8 @@ def open_readers(inputs: Sequence[Input]) -> list[Reader]:
 
 
 def _open_reader(data: Input, name_in_memory: str) -> Reader:
-    if is_pandas(data) or isinstance(data, ArrowStream):
-        return Frame(name_in_memory, data)
     if not isinstance(data, str | os.PathLike):
-        raise InputError(
-            f"Cannot audit a {type(data).__name__}. Pass a path, a data frame or an Arrow table."
-        )
+        return Frame(name_in_memory, data)
     with files.reading(str(data)):
         if Path(data).is_dir() or files.is_parquet(data):
             from leakaudit.load.readers.parquet import ParquetFiles  # slow to import

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from leakaudit.load.values.evidence import Evidence
-from leakaudit.load.values.forms import Form
+from leakaudit.load.values.forms import ORDERS, Form
 from leakaudit.load.values.kinds import Kind
 from leakaudit.load.values.plan import Plan
 from leakaudit.wording import listed
 
-_ORDERS = Form.DAY_FIRST | Form.MONTH_FIRST
+_MOSTLY = 3  # distinct numbers for each distinct word
 _NOTABLE = ~(Form.NUMBER | Form.FRACTION | Form.POINT | Form.POINT_OR_GROUP)
 
 
@@ -33,7 +33,8 @@ def _sentences(plan: Plan, forms: Form) -> Iterator[str]:
         yield from _on_text(plan)
         return
     if plan.kind is Kind.BOOLEAN:
-        yield "Read true or yes as 1, and false or no as 0"
+        if plan.is_label:
+            yield "Read true or yes as 1, and false or no as 0"
         return
     yield from _on_dates(plan, forms) if plan.kind is Kind.DATE else _on_numbers(plan, forms)
     if Form.WORD in forms:
@@ -52,14 +53,16 @@ def _on_markers(plan: Plan) -> Iterator[str]:
 def _on_text(plan: Plan) -> Iterator[str]:
     evidence = plan.evidence
     forms = evidence.forms
-    if not forms & (Form.NUMBER | Form.WORD) and _ORDERS in forms:
+    if not forms & (Form.NUMBER | Form.WORD) and ORDERS in forms:
         yield "Read as text, since the dates mix day-first and month-first order"
     elif not forms & (Form.NUMBER | Form.WORD) and Form.EITHER_ORDER in forms:
         yield "Read as text, since the dates are ambiguous (--date-order settles them)"
     elif not forms & (Form.DATE | Form.WORD) and Form.CODE in forms:
         yield "Read as text, to keep leading zeros and long numbers intact"
-    elif evidence.has_many_values or len(evidence.values) > len(evidence.words) > 0:
-        yield "Read as text, since numbers or dates are mixed with other text; clean them if they are measurements"
+    elif evidence.has_many_values or len(evidence.values) > _MOSTLY * len(evidence.words) > 0:
+        yield "Read as text and not checked as numbers or dates, since other text is mixed in"
+    elif plan.is_label and evidence.values and evidence.words:
+        yield "Read the text among the numbers as classes of their own"
 
 
 def _on_numbers(plan: Plan, forms: Form) -> Iterator[str]:
@@ -73,7 +76,7 @@ def _on_numbers(plan: Plan, forms: Form) -> Iterator[str]:
 
 
 def _on_dates(plan: Plan, forms: Form) -> Iterator[str]:
-    if forms & (_ORDERS | Form.EITHER_ORDER):
+    if forms & (ORDERS | Form.EITHER_ORDER):
         yield f"Read as {'day' if plan.day_first else 'month'}-first dates"
     if Form.ZONED | Form.LOCAL in plan.evidence.forms:
         yield "Converted times to UTC, and took those without a zone as UTC"

@@ -100,7 +100,7 @@ def _read(piece: Piece, stored: Sequence[str], plans: Mapping[str, Plan]) -> pa.
 
 def _cells(name: str, column: pa.ChunkedArray) -> pa.Array:
     cells = simplified(column)
-    is_large = cells.type == pa.string() and cells.buffers()[2].size > MAX_CELL_BYTES
+    is_large = cells.get_total_buffer_size() > MAX_CELL_BYTES and cells.type == pa.string()
     if is_large and np.diff(strings.offsets(cells)).max() > MAX_CELL_BYTES:
         raise InputError(f"A cell in '{name}' passes the limit of {MAX_CELL_BYTES // MIB} MB.")
     return cells

@@ -99,6 +99,12 @@ def header_of(
     return Header(columns, saved, nested, notes)
 
 
+def saved_indexes(schema: pa.Schema) -> list[str]:
+    """The columns that pandas marked as its index when it made this table."""
+    marked = (schema.pandas_metadata or {}).get("index_columns", [])
+    return [name for name in marked if isinstance(name, str)]
+
+
 def no_rows(name: str) -> InputError:
     return InputError(f"{name} has column names but no rows.")
 

@@ -1,24 +1,24 @@
-"""Tables in memory: pandas frames, and anything with the Arrow stream interface."""
+"""Tables in memory: pandas frames and Arrow tables."""
 
 import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Protocol, TypeGuard, runtime_checkable
+from typing import TYPE_CHECKING, TypeGuard
 
 import pyarrow as pa
 
 from leakaudit.load.readers import files
-from leakaudit.load.readers.base import SAMPLE_ROWS, Piece, header_of, no_rows, rows_per_chunk
+from leakaudit.load.readers.base import (
+    SAMPLE_ROWS,
+    Piece,
+    header_of,
+    no_rows,
+    rows_per_chunk,
+    saved_indexes,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-@runtime_checkable
-class ArrowStream(Protocol):
-    """An Arrow table or reader, a Polars frame, a DuckDB relation and so on."""
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
 
 class Frame:
@@ -26,10 +26,10 @@ class Frame:
 
     delimiter: str | None = None
 
-    def __init__(self, name: str, data: "pd.DataFrame | ArrowStream") -> None:
+    def __init__(self, name: str, data: "pd.DataFrame | pa.Table") -> None:
         self.name = name
         with files.reading(name):
-            table, indexes = _from_pandas(data) if is_pandas(data) else _from_arrow(data)
+            table, indexes = _with_indexes(data)
         self.header = header_of(name, table.column_names, table.schema.types, indexes)
         self._table = table.rename_columns(self.header.columns)
         if not len(table):
@@ -51,11 +51,8 @@ def is_pandas(data: object) -> "TypeGuard[pd.DataFrame]":
     return pandas is not None and isinstance(data, pandas.DataFrame)
 
 
-def _from_arrow(data: ArrowStream) -> tuple[pa.Table, Sequence[str]]:
-    table = (
-        data if isinstance(data, pa.Table) else pa.RecordBatchReader.from_stream(data).read_all()
-    )
-    return table, (table.schema.pandas_metadata or {}).get("index_columns", [])
+def _with_indexes(data: "pd.DataFrame | pa.Table") -> tuple[pa.Table, Sequence[str]]:
+    return (data, saved_indexes(data.schema)) if isinstance(data, pa.Table) else _from_pandas(data)
 
 
 def _from_pandas(frame: "pd.DataFrame") -> tuple[pa.Table, Sequence[str]]:
@@ -82,7 +79,7 @@ def _to_arrow(column: "pd.Series") -> pa.Array | pa.ChunkedArray:
     import pandas as pd
 
     if isinstance(column.dtype, pd.SparseDtype):
-        column = column.sparse.to_dense()
+        column = pd.Series(column.to_numpy())
     elif isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     elif isinstance(getattr(column.dtype, "categories", column).dtype, pd.IntervalDtype):

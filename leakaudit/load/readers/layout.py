@@ -14,8 +14,10 @@ from leakaudit.wording import counted
 
 # In order of precedence: commas may be decimal marks, so they lose a tie.
 DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas"}
-_GLANCE_RECORDS = 200
+_GLANCE_RECORDS = 100
+_HEADER_RECORDS = 30
 _GLANCE_COLUMNS = 200
+_SHORTEST_SPECTRUM = 10
 _NUMBER = re.compile(rb"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 _EXCEL_HINT = re.compile(rb'"?sep=([\t;|,])"?[\r\n]')
 
@@ -25,8 +27,9 @@ class Layout:
     """Where the table is, in bytes and lines of the file."""
 
     delimiter: bytes
-    header: bytes
+    header: bytes  # empty where a row of data could look the same
     names: Sequence[bytes]
+    spare_cells: int  # left at the end of each row by trailing delimiters
     start: int
     first_line: int
     row_bytes: float
@@ -55,11 +58,13 @@ def find_layout(name: str, head: bytes) -> Layout:
     if _holds_units(body[0], body[1:]):
         line = lines_before(head, body.pop(0).start) + 1
         notes.append(f"Skipped line {line} of {name}, which holds units rather than values.")
-    start = body[0].start
+    start, names = body[0].start, _names(header, body, width)
+    spare_cells = _spare_cells(names, body)
     return Layout(
         delimiter=delimiter,
-        header=header.text,
-        names=_names(header, body, width),
+        header=header.text if _numbers(body[0]) and not _numbers(header) else b"",
+        names=names[: len(names) - spare_cells],
+        spare_cells=spare_cells,
         start=start,
         first_line=lines_before(head, start) + 1,
         row_bytes=sum(len(row.text) + 1 for row in body) / len(body),
@@ -68,15 +73,15 @@ def find_layout(name: str, head: bytes) -> Layout:
 
 
 def _delimited_rows(head: bytes) -> tuple[bytes, list[Record]]:
-    """The delimiter that cuts the most rows to one width, and those rows."""
+    """The delimiter that cuts the largest share of rows to one width, and those rows."""
     if hint := _EXCEL_HINT.match(head):
         return hint[1], _glance(head, hint[1])[1:]
     tried = {mark: _glance(head, mark) for mark in map(str.encode, DELIMITERS) if mark in head}
     fits = {mark: _usual_width(rows) for mark, rows in tried.items() if rows}
-    counts = {mark: count for mark, (width, count) in fits.items() if width > 1}
-    if not counts:
+    shares = {mark: count / len(tried[mark]) for mark, (width, count) in fits.items() if width > 1}
+    if not shares:
         return b",", _glance(head, b",")
-    best = max(counts, key=counts.__getitem__)
+    best = max(shares, key=shares.__getitem__)
     return best, tried[best]
 
 
@@ -105,25 +110,25 @@ def _numbers(row: Record) -> int:
 
 def _header_place(rows: Sequence[Record], width: int) -> int:
     """The header is the first full row, unless that is data; titles and export details are not."""
-    fullest = max(_filled(row) for row in rows if len(row.cells) == width)
-    place = next(
-        place
-        for place, row in enumerate(rows)
-        if len(row.cells) == width and 2 * _filled(row) > fullest
-    )
-    if not place:
-        return 0
-    # With numbers in it, the row is data if something above it could be the header.
-    if _numbers(rows[place]):
-        for above in reversed(range(place)):
-            row = rows[above]
-            is_remark = row.text.startswith(b"#") or _is_title(row, fullest)
-            if not is_remark and not _numbers(row):
-                return above
-    # In a table of words, only a row one cell short is a header rather than a title.
-    above_row = rows[place - 1]
-    is_short = width > 2 and _filled(above_row) == width - 1 and above_row.text[:1] != b"#"
-    return place - 1 if is_short and not any(map(_numbers, rows)) else place
+    places = [place for place, row in enumerate(rows) if len(row.cells) == width][:_HEADER_RECORDS]
+    fullest = max(_filled(rows[place]) for place in places)
+    full = [place for place in places if 2 * _filled(rows[place]) > fullest] or places
+    place = next((at for at in full if not _is_padded_title(rows[at : at + 3])), full[0])
+    remarks = [row.text.startswith(b"#") or _is_title(row, fullest) for row in rows[:place]]
+    above = [at for at, is_remark in enumerate(remarks) if not is_remark and not _numbers(rows[at])]
+    if not above:
+        return place
+    # A header can be sparse or ragged. The full row is then data, which its numbers show; in a
+    # table of words, only a header that is one cell short can be told from a title.
+    is_short = _filled(rows[above[-1]]) == width - 1 and not any(map(_numbers, rows))
+    return above[-1] if _numbers(rows[place]) or is_short else place
+
+
+def _is_padded_title(rows: Sequence[Record]) -> bool:
+    """Whether the first row ends early, above a fuller row of words and then numbers."""
+    if len(rows) < 3 or rows[0].cells[-1].strip(b' "'):
+        return False
+    return _filled(rows[1]) > _filled(rows[0]) and not _numbers(rows[1]) and _numbers(rows[2]) > 0
 
 
 def _is_title(row: Record, fullest: int) -> bool:
@@ -137,7 +142,7 @@ def _is_measurement(row: Record) -> bool:
     if _numbers(row) < len(values) or all(value.isdigit() for value in values):
         return False
     order = sorted(set(values), key=lambda value: (len(value.split(b".")[0]), value))
-    return values not in (order, order[::-1])
+    return len(values) < _SHORTEST_SPECTRUM or values not in (order, order[::-1])
 
 
 def _holds_units(row: Record, below: Sequence[Record]) -> bool:
@@ -169,3 +174,10 @@ def _names(header: Record, body: Sequence[Record], width: int) -> list[bytes]:
         if len(names) == width - 1 and all(row.text[:1] == b'"' for row in [header, *body]):
             return [b"", *names]
     return names
+
+
+def _spare_cells(names: Sequence[bytes], body: Sequence[Record]) -> int:
+    """The number of last columns that have no name and no values."""
+    named = max((place + 1 for place, name in enumerate(names) if name), default=len(names))
+    is_empty = all(cell in (b"", b'""') for row in body for cell in row.cells[named:])
+    return len(names) - named if is_empty else 0

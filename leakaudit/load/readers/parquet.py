@@ -21,6 +21,7 @@ from leakaudit.load.readers.base import (
     header_of,
     no_rows,
     rows_per_chunk,
+    saved_indexes,
     unique_names,
 )
 
@@ -111,7 +112,7 @@ class ParquetFiles:
             own = dict(zip(unique_names(schema.names), schema.names, strict=True))
             written |= own | {key: key for key in partition}
             types |= zip(own, schema.types, strict=True)
-            indexes += (schema.pandas_metadata or {}).get("index_columns", [])
+            indexes += saved_indexes(schema)
             file = _File(name, part.absolute(), own, partition)
             self._parts.append((file, groups, rows_per_chunk(len(own), row_bytes)))
         kinds = [types.get(name, pa.string()) for name in written]

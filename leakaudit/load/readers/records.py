@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ _LF, _CR, _QUOTE = b'\n\r"'
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 _LINE_BREAK = re.compile(rb"\r\n?|\n")
 _BLANK_PROBE_BYTES = 4
+_STRIP_BYTES = 1 << 18  # compared at a time, so that the work stays in the processor's cache
 
 
 class Record(NamedTuple):
@@ -52,7 +52,7 @@ def records(text: bytes, delimiter: bytes) -> Iterator[Record]:
 
 def unquoted(cell: bytes) -> bytes:
     cell = cell.strip()
-    return cell[1:-1].replace(b'""', b'"') if re.fullmatch(_QUOTED, cell) else cell
+    return cell[1:-1].replace(b'""', b'"') if cell[:1] == cell[1:][-1:] == b'"' else cell
 
 
 def lines_before(text: bytes, offset: int) -> int:
@@ -63,7 +63,7 @@ def whole_records(text: bytes, delimiter: bytes, header: bytes) -> tuple[Block, 
     """The complete records in `text`, without blank rows and repeats of `header`; and the rest."""
     breaks = ends = _line_breaks(text)
     if _QUOTE in text:
-        quotes = np.flatnonzero(np.frombuffer(text, np.uint8) == _QUOTE)
+        quotes = _positions(text, _QUOTE)
         if not _pair_up(text, quotes, delimiter):
             text, quotes = _enclosing_quotes(text, delimiter)
             breaks = _line_breaks(text)
@@ -84,22 +84,30 @@ def whole_records(text: bytes, delimiter: bytes, header: bytes) -> tuple[Block, 
     return block, text[cut:]
 
 
+def _positions(text: bytes, byte: int) -> np.ndarray:
+    codes = np.frombuffer(text, np.uint8)
+    starts = range(0, len(codes) + 1, _STRIP_BYTES)
+    return np.concatenate(
+        [np.flatnonzero(codes[at : at + _STRIP_BYTES] == byte) + at for at in starts]
+    )
+
+
 def _line_breaks(text: bytes) -> np.ndarray:
     """The offset of the last byte of each line end."""
-    codes = np.frombuffer(text, np.uint8)
-    breaks = codes == _LF
-    if _CR in text:
-        breaks[:-1] |= (codes[:-1] == _CR) & ~breaks[1:]
-    return np.flatnonzero(breaks)
+    feeds = _positions(text, _LF)
+    if _CR not in text:
+        return feeds
+    returns = _positions(text[:-1], _CR)  # a line feed may yet follow the last byte
+    lone = returns[np.frombuffer(text, np.uint8)[returns + 1] != _LF]
+    return np.sort(np.concatenate([feeds, lone]))
 
 
 def _pair_up(text: bytes, quotes: np.ndarray, delimiter: bytes) -> bool:
     """Whether the quotes open and close cells by turns, as any CSV writer leaves them."""
     codes = np.frombuffer(text, np.uint8)
-    opening, closing = quotes[::2], quotes[1::2]
-    before, after = opening[opening > 0] - 1, closing[closing < len(text) - 1] + 1
-    is_edge = _byte_table(delimiter + b'"\r\n')
-    return bool(is_edge[codes[before]].all() and is_edge[codes[after]].all())
+    # At either end of the text, clipping finds the quote itself, which passes.
+    outside = codes.take(quotes[::2] - 1, mode="clip"), codes.take(quotes[1::2] + 1, mode="clip")
+    return not any(side.tobytes().translate(None, delimiter + b'"\r\n') for side in outside)
 
 
 def _enclosing_quotes(text: bytes, delimiter: bytes) -> tuple[bytes, np.ndarray]:
@@ -120,23 +128,19 @@ def _enclosing_quotes(text: bytes, delimiter: bytes) -> tuple[bytes, np.ndarray]
 def _blank(text: bytes, starts: np.ndarray, ends: np.ndarray, delimiter: bytes) -> list[int]:
     """The records that hold only delimiters, spaces and empty quotes."""
     filler = delimiter + b' \t\r"\x1a'
-    codes, is_filler = np.frombuffer(text, np.uint8), _byte_table(filler)
+    codes, is_filler = np.frombuffer(text, np.uint8), np.zeros(256, bool)
+    is_filler[list(filler)] = True
     rows = np.arange(len(starts))
     for step in range(_BLANK_PROBE_BYTES):
         rows = rows[is_filler[codes[np.minimum(starts[rows] + step, ends[rows] - 1)]]]
-    return [row for row in rows if not text[starts[row] : ends[row]].strip(filler)]
+    return [row for row in rows.tolist() if not text[starts[row] : ends[row]].strip(filler)]
 
 
 def _equal(text: bytes, starts: np.ndarray, ends: np.ndarray, header: bytes) -> list[int]:
     """The records that repeat the header, as where files were joined end to end."""
-    codes = np.frombuffer(text, np.uint8)
-    rows = np.flatnonzero(np.isin(ends - starts - len(header), (0, 1)))
+    if not header:
+        return []
+    codes, spare = np.frombuffer(text, np.uint8), ends - starts - len(header)
+    rows = np.flatnonzero((spare == 0) | (spare == 1))
     rows = rows[codes[starts[rows] + len(header) - 1] == header[-1]]
-    return [row for row in rows if text[starts[row] : ends[row]].rstrip(b"\r") == header]
-
-
-@cache
-def _byte_table(members: bytes) -> np.ndarray:
-    table = np.zeros(256, bool)
-    table[list(members)] = True
-    return table
+    return [row for row in rows.tolist() if text[starts[row] : ends[row]].rstrip(b"\r") == header]

@@ -3,12 +3,10 @@
 import codecs
 import os
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
 
 import pyarrow as pa
-import pyarrow.csv
 
 from leakaudit.errors import InputError
 from leakaudit.load.readers import files
@@ -21,62 +19,19 @@ from leakaudit.load.readers.base import (
     rows_per_chunk,
 )
 from leakaudit.load.readers.layout import find_layout
+from leakaudit.load.readers.parser import Parser
 from leakaudit.load.readers.records import (
     Block,
     QuoteError,
     lines_before,
-    records,
     unquoted,
     whole_records,
 )
-from leakaudit.wording import counted
 
-_HEAD_BYTES = MIB // 2
+_HEAD_BYTES = MIB // 4
 _HEAD_LINES = 16
-_PARSE_BYTES = MIB  # parsed at a time, so that the work stays in the processor's cache
 _BINARY = re.compile(rb"[^\r\n]*\0|PK\x03\x04|%PDF-|\x89PNG|ARROW1")
 _TOTAL = re.compile(rb"(grand )?totals?:?|sum:?", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class _Parser:
-    name: str
-    delimiter: bytes
-    columns: Sequence[str]
-
-    def parse(self, block: Block, first_line: int, wanted: Sequence[str]) -> pa.Table:
-        text = files.as_utf8(self.name, block.text)
-        reading = pyarrow.csv.ReadOptions(
-            use_threads=False,
-            column_names=self.columns,
-            block_size=max(_PARSE_BYTES, min(1024 * block.longest, len(text) + 1)),
-        )
-        parsing = pyarrow.csv.ParseOptions(
-            delimiter=self.delimiter.decode(), newlines_in_values=b'"' in text
-        )
-        converting = pyarrow.csv.ConvertOptions(
-            include_columns=wanted,
-            column_types=dict.fromkeys(wanted, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-            check_utf8=False,
-        )
-        try:
-            return pyarrow.csv.read_csv(pa.py_buffer(text), reading, parsing, converting)
-        except pa.ArrowInvalid as error:
-            raise self._ragged(text, first_line) from error
-
-    def _ragged(self, text: bytes, first_line: int) -> InputError:
-        for row in records(text, self.delimiter):
-            if len(row.cells) != len(self.columns):
-                is_last = not text[row.start + len(row.text) :].strip()
-                is_cut = is_last and len(row.cells) < len(self.columns)
-                return InputError(
-                    f"{self.name}, line {first_line + lines_before(text, row.start)}: the row has "
-                    f"{counted(len(row.cells), 'cell')} but the header has {len(self.columns):,}."
-                    + (" The file may be truncated." if is_cut else "")
-                )
-        return InputError(f"{self.name} is not valid CSV after line {first_line}.")
 
 
 class TextFile:
@@ -85,20 +40,21 @@ class TextFile:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.name, self._path = str(path), path
         with files.decompressed(path) as stream:
-            self._encoding = files.encoding_of(stream.read(len(codecs.BOM_UTF16)))
+            self._is_wide = files.encoding_of(stream.read(len(codecs.BOM_UTF16))) == "utf_16"
         head, self._is_all_head = self._read_head()
+        self._mark_bytes = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
+        head = head[self._mark_bytes :]
         if _BINARY.match(head) or not (encoding := files.encoding_of(head)):
             raise files.not_text(self.name)
         self._layout = layout = find_layout(self.name, head)
         self._head_rows = head[layout.start :]
         self.delimiter: str | None = layout.delimiter.decode()
 
-        notes = list(layout.notes)
-        for used in {self._encoding} & {"utf_16"} or {encoding} - {"utf_8"}:
-            notes.insert(0, f"{self.name} was read as {files.ENCODINGS[str(used)]}.")
+        stored = files.ENCODINGS["utf_16" if self._is_wide else encoding]
+        notes = [] if stored == "UTF-8" else [f"{self.name} was read as {stored}."]
         names = [name.decode(encoding) for name in layout.names]
-        self.header = header_of(self.name, names, notes=notes)
-        self._parser = _Parser(self.name, layout.delimiter, self.header.columns)
+        self.header = header_of(self.name, names, notes=[*notes, *layout.notes])
+        self._parser = Parser(self.name, layout.delimiter, self.header.columns, layout.spare_cells)
 
     def sample(self) -> tuple[pa.Table, bool]:
         block, rest = self._cut(self._head_rows, self._layout.first_line)
@@ -127,8 +83,7 @@ class TextFile:
 
     def _open(self) -> pa.NativeFile:
         stream = files.decompressed(self._path)
-        is_wide = self._encoding == "utf_16"
-        return pa.transcoding_input_stream(stream, "utf-16", "utf-8") if is_wide else stream
+        return pa.transcoding_input_stream(stream, "utf-16", "utf-8") if self._is_wide else stream
 
     def _read_head(self) -> tuple[bytes, bool]:
         """The first whole lines, and whether they are the whole file."""
@@ -138,14 +93,10 @@ class TextFile:
                 more = stream.read(size)
                 head += more
                 if len(more) < size:
-                    break
+                    return head + b"\n", True
                 if max(head.count(b"\n"), head.count(b"\r")) >= _HEAD_LINES:
                     break
                 size = len(head)
-        self._mark_bytes = len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
-        head = head[self._mark_bytes :]
-        if len(more) < size:
-            return head + b"\n", True
         if not (end := max(head.rfind(b"\n"), head.rfind(b"\r")) + 1):
             raise files.not_text(self.name) if b"\0" in head else self._too_long(1)
         return head[:end], False
@@ -153,7 +104,9 @@ class TextFile:
     def _body(self) -> Iterator[bytes]:
         """The text below the header in blocks of a chunk's size, ending with a line break."""
         row_bytes = self._layout.row_bytes
-        size = max(MIB, int(row_bytes * rows_per_chunk(len(self.header.columns), row_bytes)))
+        size = max(
+            _HEAD_BYTES, int(row_bytes * rows_per_chunk(len(self.header.columns), row_bytes))
+        )
         with files.reading(self.name), self._open() as stream:
             stream.read(self._mark_bytes + self._layout.start)
             while len(text := stream.read(size)) == size:

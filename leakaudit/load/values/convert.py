@@ -12,7 +12,7 @@ from leakaudit.load.values.evidence import survey, typed_form
 from leakaudit.load.values.forms import Form
 from leakaudit.load.values.kinds import TRUE_WORDS, Kind
 from leakaudit.load.values.plan import Plan
-from leakaudit.load.values.typed import from_floats, without_nan
+from leakaudit.load.values.typed import from_floats
 
 _ZERO, _NINE = b"09"
 
@@ -67,7 +67,7 @@ def _plain_numbers(cells: pa.Array, plan: Plan) -> pa.Array | None:
         form = numbers.plain_form(cells, values, plan.decimal)
         if form is None or not plan.expects(form):
             return None
-    return without_nan(values)
+    return values
 
 
 def _parsed(cells: pa.Array, plan: Plan) -> pa.Array:

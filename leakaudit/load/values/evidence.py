@@ -73,8 +73,7 @@ def typed_form(cells: pa.Array) -> Form:
         return Form.DATE
     if cells.type == pa.float64():
         return Form.NUMBER | Form.FRACTION
-    is_huge = (np.abs(arrays.to_floats(cells)) >= numbers.LARGEST_EXACT).any()
-    return Form.NUMBER | Form.CODE if is_huge else Form.NUMBER
+    return Form.NUMBER | Form.CODE if numbers.is_huge(cells) else Form.NUMBER
 
 
 def _survey_plain(cells: pa.Array) -> Evidence | None:
@@ -93,7 +92,11 @@ def _survey_any(cells: pa.Array) -> Evidence:
     times = dates.parse_dates(strings.nulled(cells, read.forms > 0), day_first=False)
     forms = read.forms | times.forms
     values = np.where(read.forms > 0, read.values, times.values)[forms > 0]
-    found = Evidence(Form(int(np.bitwise_or.reduce(forms))), _few(values), units=read.units)
+    found = Evidence(
+        Form(int(np.bitwise_or.reduce(forms))),
+        _some_values(arrays.from_numpy(values)),
+        units=read.units,
+    )
     if forms.all():
         return found
     words = cells.filter(arrays.from_numpy(forms == 0))
@@ -106,13 +109,13 @@ def _survey_any(cells: pa.Array) -> Evidence:
 
 
 def _some_values(typed: pa.Array) -> frozenset[float]:
-    values = arrays.raw_values(typed, np.float64 if typed.type == pa.float64() else np.int64)
-    return _few(values[arrays.present(typed)] if typed.null_count else values)
-
-
-def _few(values: np.ndarray) -> frozenset[float]:
     """The distinct values, or enough of them to show that they are many."""
-    distinct = {value for value in values[:_PROBE_CELLS].tolist() if value == value}
-    if len(distinct) <= FEW_VALUES and len(values) > _PROBE_CELLS:
-        distinct = set(np.unique(values[~np.isnan(values)])[: FEW_VALUES + 1].tolist())
+    distinct = set(_listed(typed.slice(0, _PROBE_CELLS)))
+    if len(distinct) <= FEW_VALUES and len(typed) > _PROBE_CELLS:
+        distinct = set(_listed(pc.unique(typed).slice(0, _PROBE_CELLS)))
     return frozenset(islice(distinct, FEW_VALUES + 1))
+
+
+def _listed(typed: pa.Array) -> list[float]:
+    values = arrays.raw_values(typed, np.int64 if typed.type != pa.float64() else np.float64)
+    return (values[arrays.present(typed)] if typed.null_count else values).tolist()

@@ -27,3 +27,7 @@ class Form(IntFlag):
 
     WORD = auto()  # neither a number nor a date
     PROSE = auto()  # a word that is not a country's or region's code
+
+
+DECIMALS = Form.POINT | Form.COMMA
+ORDERS = Form.DAY_FIRST | Form.MONTH_FIRST

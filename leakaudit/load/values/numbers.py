@@ -2,14 +2,17 @@
 
 import re
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from leakaudit import arrays
 from leakaudit.load.values import strings
 from leakaudit.load.values.forms import Form
+from leakaudit.load.values.typed import without_nan
 
 LARGEST_EXACT = 2**53
 SYMBOLS = frozenset("$€£¥₹%")
@@ -18,6 +21,8 @@ AMBIGUOUS_FORM = {".": Form.POINT_OR_GROUP, ",": Form.COMMA_OR_GROUP}
 
 _ZERO, _NINE = b"09"
 _PROBE_CELLS = 64
+_FRACTION_FORM = {mark: Form.NUMBER | Form.FRACTION | form for mark, form in DECIMAL_FORM.items()}
+_TO_FLOAT = pc.CastOptions.safe(pa.float64())  # Array.cast would build this for every column
 _SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _MINUS = "-|\N{MINUS SIGN}|\N{EN DASH}"
 _SPACE = "[ ]|\N{NO-BREAK SPACE}|\N{NARROW NO-BREAK SPACE}"
@@ -33,7 +38,8 @@ _SHAPE = re.compile(
         (?: (?!(?P=group)) (?P<mark>[.,]) (?P<fraction>9*) )?
         (?P<exponent>[eE][-+]?9+)?
     )
-    (?: (?:{_SPACE})? (?P<last_symbol>{_SYMBOL}) | (?:{_SPACE}) (?P<unit>(?:[A-Za-z/]|°|µ){{1,8}}) )?
+    (?: (?:{_SPACE})? (?P<last_symbol>{_SYMBOL})
+      | (?:{_SPACE}) (?P<unit>(?:[A-Za-z/]|°|µ){{1,8}}) )?
     (?(bracket) \) | (?P<last_minus>-)? )
     """.encode(),
     re.VERBOSE,
@@ -56,26 +62,32 @@ def plain_numbers(cells: pa.Array, decimal: str) -> pa.Array | None:
     try:
         if len(cells) > _PROBE_CELLS**2:
             cells.slice(0, _PROBE_CELLS).cast(pa.float64())  # Arrow is slow to fail on many
-        return cells.cast(pa.float64())
+        return without_nan(pc.call_function("cast", [cells], _TO_FLOAT))
     except pa.ArrowInvalid:
         return None
 
 
 def plain_form(cells: pa.Array, values: pa.Array, decimal: str) -> Form | None:
     """The form of cells that `plain_numbers` read, unless it takes a closer look to tell."""
-    codes = strings.content(cells)
-    text = codes.tobytes()
+    text = strings.content(cells).tobytes()
     if decimal.encode() in text:
-        probe = cells.drop_null().slice(0, _PROBE_CELLS)
-        is_clear = any(
-            decimal in (c := cell.as_py()) and not _AMBIGUOUS.fullmatch(c) for cell in probe
-        )
-        return Form.NUMBER | Form.FRACTION | DECIMAL_FORM[decimal] if is_clear else None
-    if not text or codes.max() > _NINE:
+        probe = (cell.as_py() or "" for cell in islice(cells, _PROBE_CELLS))
+        is_clear = any(decimal in cell and not _AMBIGUOUS.fullmatch(cell) for cell in probe)
+        return _FRACTION_FORM[decimal] if is_clear else None
+    if not text or text.translate(None, b"+-0123456789"):
         return None
-    has_zero = ((strings.initials(cells) == _ZERO) & (np.diff(strings.offsets(cells)) > 1)).any()
-    is_code = has_zero or (np.abs(arrays.to_floats(values)) >= LARGEST_EXACT).any()
+    if len(text) == len(cells) - cells.null_count:  # single digits, as in flags and genotypes
+        return Form.NUMBER
+    lengths = np.diff(strings.offsets(cells))
+    is_code = (lengths[strings.initials(cells) == _ZERO] > 1).any() or (
+        lengths.max() >= len(str(LARGEST_EXACT)) and is_huge(values)
+    )
     return Form.NUMBER | Form.CODE if is_code else Form.NUMBER
+
+
+def is_huge(values: pa.Array) -> bool:
+    """Whether any of these whole numbers could lose digits as a float."""
+    return bool((np.abs(arrays.to_floats(values)) >= LARGEST_EXACT).any())
 
 
 def parse_numbers(cells: pa.Array, decimal: str) -> Numbers:

@@ -32,7 +32,8 @@ class Plan:
 
     def expects(self, forms: Form) -> bool:
         """Whether cells of these forms leave every decision as it is."""
-        return self.is_final or forms in self.evidence.forms | self._harmless()
+        known = self.evidence.forms
+        return self.is_final or forms in known or forms in known | self._harmless()
 
     def survives(self, seen: Evidence) -> bool:
         """Whether the decisions and their notes stand, given more evidence."""
@@ -50,7 +51,8 @@ class Plan:
     def _harmless(self) -> Form:
         if self.kind is Kind.DATE:
             order = Form.DAY_FIRST if self.day_first else Form.MONTH_FIRST
-            return order | Form.EITHER_ORDER if order in self.evidence.forms else Form.NONE
+            settled = order | Form.EITHER_ORDER
+            return settled if self.evidence.forms & settled else Form.NONE
         if self.kind is Kind.NUMBER:
             return _PLAIN_FORMS[self.decimal]
         return Form.NONE
