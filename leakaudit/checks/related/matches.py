@@ -1,0 +1,168 @@
+"""Rows that are equal across sides, and which of them are too rare to be coincidences."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from leakaudit import arrays
+from leakaudit.dataset import Dataset, Frame
+from leakaudit.dataset.column import Column
+from leakaudit.dataset.links import Links
+from leakaudit.stats.coincidence import GAP, Background, beyond_chance, unseen_count
+from leakaudit.stats.grouping import lowest, representatives
+from leakaudit.stats.hashing import scramble, uniform
+
+JUDGED = 120  # the matches that the full model judges; the rest are scaled from them
+_BACKGROUND_ROWS = 4000
+_MOST_COLUMNS = 200
+_STOCK_SIZE, _STOCK_RATIO = 12, 6  # a row repeated this much more than others is a default
+_PROSE_BYTES = 40
+_LOG_PROSE_CHANCE = -14.0
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Held-out rows that equal a training row. Every array has one entry for each."""
+
+    links: Links
+    at: np.ndarray  # positions in `links`
+    counterparts: np.ndarray
+    y: np.ndarray
+    other_label: np.ndarray
+    other_time: np.ndarray
+    proven: np.ndarray
+    expected: float  # how many of the proven ones chance would give
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.links.rows[self.at]
+
+
+def compared_pairs(data: Dataset, frame: Frame | None = None) -> float:
+    """How many pairs of rows could match across the split, in the frame or in the whole table."""
+    counts = np.array([*data.profile.rows.values()] if frame is None else np.bincount(frame.side))
+    total = float(counts.sum())
+    return (total**2 - (0 if data.split.plan else float(counts @ counts))) / 2
+
+
+def background_rows(frame: Frame) -> np.ndarray:
+    return np.flatnonzero(lowest(scramble(frame.rows), _BACKGROUND_ROWS))
+
+
+def finest(frame: Frame, names: Sequence[str], most: int) -> list[str]:
+    """The columns whose values are most spread out."""
+    if len(names) <= most:
+        return list(names)
+    ordered = np.sort(frame.take(np.arange(min(len(frame), 500))).matrix(names), axis=0)
+    commonest = (ordered == ordered[len(ordered) // 2]).sum(axis=0)
+    spread = (np.diff(ordered, axis=0) > 0).sum(axis=0) - commonest / len(ordered)
+    return [names[i] for i in np.argsort(-spread, kind="stable")[:most]]
+
+
+class _Frequencies:
+    """The chance of a row if its columns were independent: quick, and usually too small."""
+
+    def __init__(self, frame: Frame, names: Sequence[str]) -> None:
+        self._tables = {}
+        for name in names:
+            words, counts = np.unique(frame[name].hashes, return_counts=True)
+            others = np.append(counts - 1, 0) + unseen_count(counts)
+            self._tables[name] = words, np.log(others / len(frame))
+
+    def log_chances(self, frame: Frame) -> np.ndarray:
+        total = _prose_evidence(frame, list(self._tables))
+        for name, (words, logs) in self._tables.items():
+            hashes = frame[name].hashes
+            at = np.minimum(np.searchsorted(words, hashes), len(words) - 1)
+            total += logs[np.where(words[at] == hashes, at, -1)]
+        return total
+
+
+def _prose_evidence(frame: Frame, names: Sequence[str]) -> np.ndarray:
+    """Nobody writes the same long text twice by chance, however few rows there are to show it."""
+    prose = np.zeros(len(frame), bool)
+    for name in names:
+        if frame[name].kind == "text":
+            prose |= arrays.to_floats(pc.binary_length(frame[name].array)) >= _PROSE_BYTES
+    return prose * _LOG_PROSE_CHANCE
+
+
+def _judged(sample: Frame, suspects: Frame, names: Sequence[str]) -> np.ndarray:
+    """The log chance of each suspect, with dependence between the columns allowed for."""
+    ordinary = sample.take(background_rows(sample))
+    values = np.array([np.append(_numbers(ordinary[n]), _numbers(suspects[n])) for n in names]).T
+    family = np.concatenate([ordinary.hashed(names), suspects.hashed(names)])
+    count, slack = len(ordinary), np.zeros(len(names))
+    background = Background(values[:count], family[:count])
+    logs = [background.log_chance(values[i], slack, family[i]) for i in range(count, len(values))]
+    prose = [name for name in names if 2 * sample[name].distinct > len(sample)]
+    return np.array(logs) + _prose_evidence(suspects, prose)
+
+
+def _numbers(column: Column) -> np.ndarray:
+    """A column's values, with the same number for the same text in every frame."""
+    values = uniform(column.hashes) if column.kind == "text" else column.values
+    return np.where(column.present & ~np.isnan(values), values, GAP)
+
+
+def _read(
+    data: Dataset, names: Sequence[str], links: Links, firsts: np.ndarray, quick: _Frequencies
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, Frame]:
+    """The linked rows' labels and times, the quick chances of `firsts`, and the rarest of those."""
+    time = data.roles.time
+
+    def work(frame: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray, Frame]:
+        linked, suspects = _among(frame, links.rows), frame.take(_among(frame, firsts))
+        logs = quick.log_chances(suspects)
+        times = frame.time[linked] if time else np.zeros(linked.sum())
+        return frame.y[linked], times, logs, suspects.take(lowest(logs, JUDGED))
+
+    parts = list(zip(*data.each_chunk([*names, *filter(None, [time])], work), strict=True))
+    y, times, logs = map(np.concatenate, parts[:3])
+    rarest = Frame.joined(parts[3])
+    return y, times, logs, rarest.take(lowest(logs[np.searchsorted(firsts, rarest.rows)], JUDGED))
+
+
+def _among(frame: Frame, rows: np.ndarray) -> np.ndarray:
+    first, last = np.searchsorted(rows, [frame.rows.min(initial=0), frame.rows.max(initial=0) + 1])
+    return np.isin(frame.rows, rows[first:last])
+
+
+def extended(quick: np.ndarray, judged_at: np.ndarray, judged: np.ndarray) -> np.ndarray:
+    """Log chances for all: the quick ones, raised by as much as the judged ones had to be."""
+    raised = quick + max(float(np.median(judged - quick[judged_at])), 0)
+    logs = np.maximum(raised, np.median(judged))
+    logs[judged_at] = judged
+    return logs
+
+
+def rare_matches(data: Dataset, key: tuple[str, ...], level: float) -> Matches | None:
+    """The matches in the columns `key`, unless chance explains them all."""
+    links, sample, pairs = data.copies[key], data.sample, compared_pairs(data)
+    counterparts, _ = links.crossings(data.split)
+    at = np.flatnonzero(counterparts >= 0)
+    if not len(at):
+        return None
+    sizes = np.bincount(links.cluster)
+    stock = sizes > max(_STOCK_SIZE, _STOCK_RATIO * np.median(sizes))
+    at = at[~stock[links.cluster[at]]]
+    clusters = np.unique(links.cluster[at])
+    firsts = np.sort(links.rows[representatives(links.cluster)[clusters]])
+    names = finest(sample, key, _MOST_COLUMNS)
+    frequencies = _Frequencies(sample, names)
+    if data.sampled and frequencies.log_chances(sample).min() > np.log(len(at) / pairs):
+        return None  # every row is commonplace, so the file need not be read again
+
+    y, times, quick, rarest = _read(data, names, links, firsts, frequencies)
+    if not beyond_chance(quick, pairs, level)[0].any():
+        return None
+    logs = extended(quick, np.searchsorted(firsts, rarest.rows), _judged(sample, rarest, names))
+    rare, expected = beyond_chance(logs, pairs, level)
+    if not rare.any():
+        return None
+    proven = np.isin(links.cluster[at], links.cluster[np.searchsorted(links.rows, firsts[rare])])
+    twin = np.searchsorted(links.rows, counterparts[at])
+    other_label, other_time = (np.abs(values[at] - values[twin]) > 0 for values in (y, times))
+    return Matches(links, at, counterparts[at], y[at], other_label, other_time, proven, expected)

@@ -1,0 +1,113 @@
+"""How likely two independent rows are to be as alike as a given pair.
+
+Every approximation here errs towards a larger chance, since a small one is taken for proof.
+"""
+
+import math
+
+import numpy as np
+
+from leakaudit.stats.association import standardised
+from leakaudit.stats.grouping import dense_codes, representatives
+from leakaudit.stats.tails import poisson_tail
+
+GAP = 1e150  # stands in for NaN, so that two gaps are equal and far from every value
+_MOST_COLUMNS = 40
+_OWN_VARIANCE = 0.12  # a column with less that the others do not explain may be derived from them
+_PAIRED_ROWS = 2000
+_NEAR_MISSES = 5
+_FALSE_SHARE = 0.2  # of the blamed matches, at most about this share are coincidences
+
+
+def _underived(codes: np.ndarray) -> np.ndarray:
+    """The columns that are not close to a sum, ratio or monotone map of finer ones."""
+    ranks = standardised(codes.astype(float))
+    residual = ranks.T @ ranks / len(codes)
+    kept = []
+    for column in np.lexsort((codes.sum(axis=0), -codes.max(axis=0))):
+        if residual[column, column] > _OWN_VARIANCE:
+            kept.append(column)
+            residual -= np.outer(residual[column], residual[column] / residual[column, column])
+    return np.array(kept, int)
+
+
+def _implied_matches(codes: np.ndarray) -> np.ndarray:
+    """Entry (a, b): of the pairs of rows that are equal in column a, the share equal in b."""
+    shares = np.zeros((codes.shape[1],) * 2)
+    for column, key in enumerate(codes.T):
+        order = np.argsort(key, kind="stable")
+        tied = np.flatnonzero(np.diff(key[order]) == 0)
+        shares[column] = (codes[order[tied]] == codes[order[tied + 1]]).sum(0) / (len(tied) + 1)
+    return shares
+
+
+def unseen_count(counts: np.ndarray) -> float:
+    """How often a value that no other row shows was to be expected (Good-Turing), at most 1."""
+    return min(1.0, (2 * int((counts == 2).sum()) + 1) / (int((counts == 1).sum()) + 1))
+
+
+class Background:
+    """Ordinary rows, against which a match is judged. Rows of one `family` may be copies."""
+
+    def __init__(self, values: np.ndarray, family: np.ndarray) -> None:
+        codes = np.array([dense_codes(column) for column in values.T]).T
+        unrelated = codes[representatives(dense_codes(family))]
+        self._columns = _underived(unrelated)
+        self._values = np.ascontiguousarray(values[:, self._columns].T)
+        self._family = family
+        self._unseen = np.array([unseen_count(np.bincount(codes[:, c])) for c in self._columns])
+        self._implied = _implied_matches(unrelated[:_PAIRED_ROWS, self._columns])
+
+    def log_chance(self, row: np.ndarray, slack: np.ndarray, family: int) -> float:
+        """The chance that a row of another family lies within `slack` of `row` in each column."""
+        row, slack = row[self._columns], slack[self._columns]
+        strangers = self._family != family
+        if not strangers.any() or not len(row):
+            return 0.0
+        close = (np.abs(self._values - row[:, None]) <= slack[:, None]) & strangers
+        counts = close.sum(axis=1)
+        shares = (counts + np.where(slack > 0, 1, self._unseen)) / (strangers.sum() + 1)
+        shares[(counts == 0) & ((row == 0) | (row == GAP))] = 1  # placeholders prove nothing
+        rarest = np.argsort(shares, kind="stable")[:_MOST_COLUMNS]
+        agree = close[rarest].astype(np.float32)
+        logs = self._conditional_logs(agree, shares[rarest], self._implied[np.ix_(rarest, rarest)])
+        modelled = any_slack(logs.sum(), int((slack[rarest] > 0).sum()), len(rarest))
+        # Rows that only just miss show dependence that no pair of columns does.
+        misses = np.sort(logs.sum() - (logs @ agree)[strangers])[-_NEAR_MISSES:]
+        return max(modelled, float(np.logaddexp.reduce(misses)) - math.log(strangers.sum()))
+
+    @staticmethod
+    def _conditional_logs(agree: np.ndarray, shares: np.ndarray, implied: np.ndarray) -> np.ndarray:
+        """Each column's chance of agreeing, given whichever rarer column makes that likeliest."""
+        both = agree @ agree.T
+        given = (both + np.maximum(implied, shares)) / (both.diagonal()[:, None] + 1)
+        return np.log(np.maximum(np.triu(given, 1).max(axis=0), shares))
+
+
+def any_slack(log_chance: float, loose: int, columns: int) -> float:
+    """Allow for `loose` of the columns having been given whatever slack the pair needed."""
+    if not loose or log_chance >= 0:
+        return min(float(log_chance), 0.0)
+    # The tail of a product of uniform variables, as in Fisher's method.
+    terms = [i * math.log(-log_chance) - math.lgamma(i + 1) for i in range(loose)]
+    choices = math.log(math.comb(columns, loose))
+    return min(float(log_chance + np.logaddexp.reduce(terms)) + choices, 0.0)
+
+
+def beyond_chance(log_chances: np.ndarray, pairs: float, level: float) -> tuple[np.ndarray, float]:
+    """The matches that are too many for how rare they are, and how many chance would give.
+
+    Among `pairs` pairs of rows, at most `pairs * p` matches with a chance below p are expected.
+    """
+    expected = pairs * np.exp(np.sort(log_chances))
+    counts = np.arange(1, len(expected) + 1)
+    surplus = counts[expected <= _FALSE_SHARE * counts]
+    tried = (
+        surplus[np.unique(np.geomspace(1, len(surplus), 12).astype(int)) - 1]
+        if len(surplus)
+        else ()
+    )
+    if not any(poisson_tail(count, expected[count - 1]) < level for count in tried):
+        return np.zeros(len(log_chances), bool), 0.0
+    cut = np.sort(log_chances)[surplus[-1] - 1]
+    return log_chances <= cut, float(expected[surplus[-1] - 1])
