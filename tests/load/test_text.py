@@ -154,6 +154,12 @@ def test_delimiters_inside_quoted_lines_do_not_count(saved):
     assert loaded.columns["text"] == ["a;b\nc;d\ne;f\ng;h"] * 3
 
 
+def test_the_first_lines_may_end_inside_a_long_cell(saved, small_chunks):
+    document = "\n".join(["a line of prose"] * 60)
+    loaded = load(saved("id,text,y\n" + f'1,"{document}",0\n' * 3))
+    assert loaded.columns["text"] == [document] * 3
+
+
 def test_inch_marks_are_text(saved, small_chunks):
     loaded = load(saved("item,n\n" + '5" nail,1\n"a\nb",2\nplain,3\n' * 100))
     assert loaded.columns["item"] == ['5" nail', "a\nb", "plain"] * 100

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 _LF, _CR, _QUOTE = b'\n\r"'
-_QUOTED = rb'"(?:[^"]++|"")*+"'
+_QUOTED = rb'"(?:[^"]++|"")*+("|\Z)'  # text may end inside the quotes
 _LINE_BREAK = re.compile(rb"\r\n?|\n")
 _BLANK_PROBE_BYTES = 4
 _STRIP_BYTES = 1 << 18  # compared at a time, so that the work stays in the processor's cache
@@ -44,7 +44,8 @@ def records(text: bytes, delimiter: bytes) -> Iterator[Record]:
     for match in re.finditer(rb"(?=[^\r\n])%s(?:%s%s)*+" % (cell, separator, cell), text):
         row = match.group()
         if _QUOTE in row:
-            cells = re.findall(rb"(%s)%s" % (cell, separator), row + delimiter)
+            found = re.finditer(rb"(%s)(?:%s|\Z)" % (cell, separator), row + delimiter)
+            cells = [match[1] for match in found if match[0]]
         else:
             cells = row.split(delimiter)
         yield Record(match.start(), row, cells)
@@ -113,7 +114,7 @@ def _pair_up(text: bytes, quotes: np.ndarray, delimiter: bytes) -> bool:
 def _enclosing_quotes(text: bytes, delimiter: bytes) -> tuple[bytes, np.ndarray]:
     """The text without padding before quoted cells, and the quotes that enclose cells."""
     edge = re.escape(delimiter) + rb"\r\n"
-    quoted = re.compile(rb'(?<![^%s]) *+("(?:[^"]++|"")*+("|\Z))' % edge)
+    quoted = re.compile(rb"(?<![^%s]) *+(%s)" % (edge, _QUOTED))
     clean_end = re.compile(rb" *+(?:[%s]|\Z)" % edge)
     text = quoted.sub(lambda match: match[1], text)
     quotes = []

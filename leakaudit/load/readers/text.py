@@ -58,13 +58,13 @@ class TextFile:
 
     def sample(self) -> tuple[pa.Table, bool]:
         block, rest = self._cut(self._head_rows, self._layout.first_line)
-        if rest or not block.rows:
+        if not block.rows:
             piece = next(self.pieces(), None)
             if piece is None:
                 raise no_rows(self.name)
             return piece.read(self.header.columns), False
         table = self._parser.parse(block, self._layout.first_line, self.header.columns)
-        return table, self._is_all_head
+        return table, self._is_all_head and not rest
 
     def pieces(self) -> Iterator[Piece]:
         line, rest, last = self._layout.first_line, b"", None

@@ -60,11 +60,15 @@ def plain_numbers(cells: pa.Array, decimal: str) -> pa.Array | None:
     if decimal == ",":
         cells = strings.translated(cells, _SWAP_MARKS)
     try:
-        if len(cells) > _PROBE_CELLS**2:
-            cells.slice(0, _PROBE_CELLS).cast(pa.float64())  # Arrow is slow to fail on many
-        return without_nan(pc.call_function("cast", [cells], _TO_FLOAT))
+        if len(cells) > 4 * _PROBE_CELLS:
+            _as_floats(cells.slice(0, _PROBE_CELLS))  # Arrow is slow to fail on many
+        return without_nan(_as_floats(cells))
     except pa.ArrowInvalid:
         return None
+
+
+def _as_floats(cells: pa.Array) -> pa.Array:
+    return pc.call_function("cast", [cells], _TO_FLOAT)
 
 
 def plain_form(cells: pa.Array, values: pa.Array, decimal: str) -> Form | None:
