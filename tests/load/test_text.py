@@ -50,6 +50,7 @@ SAME_TABLE = {
     "units": f"{HEADER}\n,EUR,,,\n{BODY}",
     "blank rows": CLEAN.replace("0\n", '0\n\n  \n,,,,\n"","","","",""\n'),
     "joined files": CLEAN.replace("0\n", f"0\n{HEADER}\n"),
+    "joined files with marks": CLEAN.replace("0\n", f"0\n\ufeff{HEADER}\n"),
     "padded cells": CLEAN.replace(",", " , "),
     "padded quotes": CLEAN.replace("Oslo", ' "Oslo" '),
     "all quoted": '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],

@@ -1,14 +1,16 @@
 """Cutting delimited text into whole records, and counting them without parsing their cells."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 _LF, _CR, _QUOTE = b'\n\r"'
-_QUOTED = rb'"(?:[^"]++|"")*+("|\Z)'  # text may end inside the quotes
+_QUOTED = rb'"(?:[^"]++|"")*+(?:"|\Z)'  # text may end inside the quotes
 _LINE_BREAK = re.compile(rb"\r\n?|\n")
+_LEADING_MARKS = re.compile(rb"(?<![^\r\n])(?:%s)+" % BOM_UTF8)  # left where files were joined
 _BLANK_PROBE_BYTES = 4
 _STRIP_BYTES = 1 << 18  # compared at a time, so that the work stays in the processor's cache
 
@@ -44,8 +46,7 @@ def records(text: bytes, delimiter: bytes) -> Iterator[Record]:
     for match in re.finditer(rb"(?=[^\r\n])%s(?:%s%s)*+" % (cell, separator, cell), text):
         row = match.group()
         if _QUOTE in row:
-            found = re.finditer(rb"(%s)(?:%s|\Z)" % (cell, separator), row + delimiter)
-            cells = [match[1] for match in found if match[0]]
+            cells = re.findall(rb"%s(%s)" % (separator, cell), delimiter + row)
         else:
             cells = row.split(delimiter)
         yield Record(match.start(), row, cells)
@@ -62,6 +63,8 @@ def lines_before(text: bytes, offset: int) -> int:
 
 def whole_records(text: bytes, delimiter: bytes, header: bytes) -> tuple[Block, bytes]:
     """The complete records in `text`, without blank rows and repeats of `header`; and the rest."""
+    if BOM_UTF8[0] in text and BOM_UTF8 in text:  # the first test is far quicker
+        text = _LEADING_MARKS.sub(b"", text)
     breaks = ends = _line_breaks(text)
     if _QUOTE in text:
         quotes = _positions(text, _QUOTE)
@@ -122,7 +125,8 @@ def _enclosing_quotes(text: bytes, delimiter: bytes) -> tuple[bytes, np.ndarray]
         # Two stray quotes would otherwise swallow the rows between them.
         if not clean_end.match(text, match.end()) and _LINE_BREAK.search(match[1]):
             raise QuoteError(lines_before(text, match.start()))
-        quotes += [match.start(), match.end() - 1] if match[2] else [match.start()]
+        is_closed = match[1].count(_QUOTE) % 2 == 0
+        quotes += [match.start(), match.end() - 1] if is_closed else [match.start()]
     return text, np.array(quotes, int)
 
 

@@ -59,10 +59,7 @@ class TextFile:
     def sample(self) -> tuple[pa.Table, bool]:
         block, rest = self._cut(self._head_rows, self._layout.first_line)
         if not block.rows:
-            piece = next(self.pieces(), None)
-            if piece is None:
-                raise no_rows(self.name)
-            return piece.read(self.header.columns), False
+            return next(self.pieces()).read(self.header.columns), False
         table = self._parser.parse(block, self._layout.first_line, self.header.columns)
         return table, self._is_all_head and not rest
 
@@ -78,8 +75,9 @@ class TextFile:
             line += block.lines
         if rest:
             raise self._open_quote(line)
-        if last:
-            self._refuse_totals(*last)
+        if not last:
+            raise no_rows(self.name)
+        self._refuse_totals(*last)
 
     def _open(self) -> pa.NativeFile:
         stream = files.decompressed(self._path)
