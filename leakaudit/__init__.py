@@ -6,10 +6,10 @@ from leakaudit.errors import InputError, LeakError
 from leakaudit.findings import Finding, Report
 
 __version__ = "0.1.0"
-__all__ = ["Finding", "InputError", "LeakError", "Report", "scan"]
+__all__ = ["Finding", "InputError", "LeakError", "Report", "SplitResult", "probe", "scan", "split"]
 
 if TYPE_CHECKING:
-    from leakaudit.api import scan
+    from leakaudit.api import SplitResult, probe, scan, split
 else:
 
     def __getattr__(name: str) -> object:

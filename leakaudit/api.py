@@ -1,14 +1,28 @@
-"""What the command line and notebooks both call."""
+"""What notebooks and the command line both call.
 
-from typing import Unpack
+Each function checks its options, then hands a Job to its `_job` twin, which the command line calls
+with a progress bar.
+"""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Unpack
 
 from leakaudit.dataset.runners import Progress
 from leakaudit.engine import audit
+from leakaudit.errors import InputError
 from leakaudit.findings import Report
 from leakaudit.job import Job, prepare
-from leakaudit.keywords import ScanOptions
-from leakaudit.load import Input
+from leakaudit.keywords import FileName, ProbeOptions, ScanOptions, TableOptions
+from leakaudit.load import Input, open_source
 from leakaudit.outputs import write_reports
+from leakaudit.splitting.result import SplitResult
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FeatureCode = Callable[["pd.DataFrame"], Any]
 
 
 def scan(data: "Input | None" = None, **options: Unpack[ScanOptions]) -> Report:
@@ -21,8 +35,76 @@ def scan(data: "Input | None" = None, **options: Unpack[ScanOptions]) -> Report:
     return scan_job(prepare({"data": data, **options}))
 
 
+def split(
+    data: "Input | None" = None,
+    *,
+    test_size: float | None = None,
+    folds: int | None = None,
+    out: FileName | None = None,
+    **options: Unpack[TableOptions],
+) -> SplitResult:
+    """Make a split that does not leak, audit it and, if `out` names a file, write the table there.
+
+    The test size is 0.2 unless it or `folds` is given. The data is never changed. Where no such
+    split exists, this raises `InputError`.
+    """
+    writes = () if out is None else (os.fspath(out),)
+    return split_job(prepare({"data": data, **options}, writes=writes), test_size, folds, *writes)
+
+
+def probe(
+    function: FeatureCode, data: "Input | None" = None, **options: Unpack[ProbeOptions]
+) -> Report:
+    """Prove whether feature code leaks, by running it on the data and on altered copies.
+
+    `function` takes the raw table as a pandas frame, split column included, and returns features.
+    """
+    if not callable(function):
+        raise InputError(f"probe needs a function first, not a {type(function).__name__}.")
+    return probe_job(function, prepare({"data": data, **options}))
+
+
 def scan_job(job: Job, progress: Progress | None = None) -> Report:
     with job.dataset(progress) as data:
         report = audit(data, progress)
+    write_reports(report, job.spec)
+    return report
+
+
+def split_job(
+    job: Job,
+    test_size: float | None,
+    folds: int | None,
+    out: str | None = None,
+    progress: Progress | None = None,
+) -> SplitResult:
+    from leakaudit.splitting.files import ending_of, write_table
+    from leakaudit.splitting.held import HeldSource
+    from leakaudit.splitting.layout import Shape
+    from leakaudit.splitting.search import find_split
+
+    shape, tell = Shape.of(test_size, folds), progress or (lambda stage, done, total: None)
+    data, *other_sides = job.inputs.values()
+    if other_sides or job.folds is not None:
+        raise InputError("split takes one table and no other sides. Join the files first.")
+    if out is not None:
+        ending_of(out)
+    source = HeldSource.of(open_source([data], job.spec), tell)
+    column, values, report = find_split(
+        replace(source, names=[out]) if out else source, job.spec, shape, tell
+    )
+    del source  # the cells are read again as they were written, and need the room
+    if out is not None:
+        tell("Writing the table", 0, 1)
+        write_table(out, data, job.spec, column, values)
+    write_reports(report, job.spec)
+    return SplitResult(column, report, values, data, job.spec)
+
+
+def probe_job(function: FeatureCode, job: Job, progress: Progress | None = None) -> Report:
+    from leakaudit.probing import run_probe
+
+    with job.dataset(progress) as data:
+        report = run_probe(function, data, job.pandas_table(data), progress)
     write_reports(report, job.spec)
     return report

@@ -5,18 +5,22 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from leakaudit.config.merge import build_spec
 from leakaudit.dataset import Dataset
 from leakaudit.dataset.build import build_dataset
 from leakaudit.dataset.runners import Progress, Runner, Threads
-from leakaudit.dataset.sides import TEST, TRAIN, VALID
+from leakaudit.dataset.sides import NAMES, TEST, TRAIN, VALID
 from leakaudit.dataset.splitter import Folds
 from leakaudit.errors import InputError
-from leakaudit.load import Input, open_source, rereadable
+from leakaudit.load import Input, open_source, read_pandas, rereadable
+from leakaudit.load.readers.files import is_parquet
 from leakaudit.outputs import check_outputs, report_paths
-from leakaudit.spec import Spec
+from leakaudit.spec import SPLIT_COLUMN, Spec
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _SIDES = {"data": TRAIN, "valid": VALID, "test": TEST}
 
@@ -33,6 +37,24 @@ class Job:
         source = open_source(list(self.inputs.values()), self.spec)
         with self._runner(progress) as runner:
             yield build_dataset(source, self.spec, tuple(self.inputs), self.folds, runner)
+
+    def pandas_table(self, data: Dataset) -> "pd.DataFrame":
+        """The rows of all the inputs in order. If there are several, a column tells the sides."""
+        import pandas as pd
+
+        frames = {side: read_pandas(table, self.spec) for side, table in self.inputs.items()}
+        if len(frames) == 1:
+            return frames[TRAIN]
+        if SPLIT_COLUMN in data.features and not self.spec.split:
+            raise InputError(
+                f"probe adds a column '{SPLIT_COLUMN}', so rename the one in the data."
+            )
+        for side, frame in frames.items():
+            if side != TRAIN or not self.spec.split:
+                frame[self.spec.split or SPLIT_COLUMN] = NAMES[side]
+        index = frames[TRAIN].index
+        is_counter = index.names == [None] and pd.api.types.is_integer_dtype(index)
+        return pd.concat(frames.values(), ignore_index=is_counter)
 
     @contextmanager
     def _runner(self, progress: Progress | None) -> Iterator[Runner]:
@@ -82,6 +104,4 @@ def _is_path(value: object) -> bool:
 
 
 def _is_parquet_path(table: Input) -> bool:
-    from leakaudit.load.readers.files import is_parquet
-
     return isinstance(table, str) and (Path(table).is_dir() or is_parquet(table))

@@ -34,6 +34,7 @@ class TableOptions(TypedDict, total=False):
     rules: Mapping[str, Mapping[str, Any]]
     accept: Iterable[Mapping[str, Any]]
     fail_on: Literal["error", "warning"]
+    metric: str | None
     impact: bool
     seed: int
     output: FileName | Iterable[FileName] | None
@@ -48,7 +49,6 @@ class ProbeOptions(TableOptions, total=False):
     valid: "Input | None"
     test: "Input | None"
     cv: Plan | Folds | None
-    metric: str | None
 
 
 class ScanOptions(ProbeOptions, total=False):

@@ -10,6 +10,7 @@ from leakaudit.findings import Format, Severity, Task
 Plan = Literal["shuffle", "group", "time"]
 DateOrder = Literal["day-first", "month-first"]
 AFTER_OUTCOME = "after-outcome"
+SPLIT_COLUMN = "split"  # what a column of sides is called, where the user names none
 
 
 class Accept(Struct, frozen=True, forbid_unknown_fields=True):

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 
+from leakaudit.accepting import with_acceptances
 from leakaudit.findings import SEVERITIES, DataSummary, Finding, Report, RuleRun
 from leakaudit.spec import Spec
 
@@ -44,6 +46,8 @@ def conclude(
         fail_on=spec.fail_on,
         error=_why_incomplete(runs),
     )
+    entries = [entry for entry in spec.accept if is_selected(entry.rule, spec)]
+    report = with_acceptances(report, entries, date.today())
     if report.error:
         return replace(report, verdict="incomplete")
     return replace(report, verdict="fail") if any(map(report.fails, report.findings)) else report

@@ -58,7 +58,7 @@ def _message(error: Exception) -> str:
 def _salvaged(arguments: Sequence[str]) -> tuple[Spec, list[str]]:
     """Where reports were to go, and every file that might be an input."""
     typed, strays = _typed_options(arguments)
-    document = {}
+    document: Any = {}
     with suppress(InputError):
         document = read_document(Path(typed["config"])) if "config" in typed else {}
     described: dict[str, Any] = {}

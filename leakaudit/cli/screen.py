@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -30,11 +30,19 @@ def show(text: str, encoding: str = "") -> None:
         raise InputError(f"Cannot write to standard output: {error.strerror}.") from error
 
 
+def say(*lines: str) -> None:
+    show(_inert(lines))
+
+
 def tell(text: str) -> None:
-    """Write to standard error, with nothing left in the text that a terminal would act on."""
+    """Write to standard error."""
+    print(_inert(text.split("\n")), end="", file=sys.stderr, flush=True)
+
+
+def _inert(lines: Iterable[str]) -> str:
     from leakaudit.reports.text import printable
 
-    print(*map(printable, text.rstrip("\n").split("\n")), sep="\n", file=sys.stderr, flush=True)
+    return "".join(f"{printable(line)}\n" for line in lines)
 
 
 @contextmanager

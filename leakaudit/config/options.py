@@ -37,13 +37,13 @@ READING = {
 CLAIMS = {
     "predictions": Option("COL", "A model's output, to audit as well."),
     "reported_score": Option("X", "A claimed score, to audit as well."),
-    "metric": Option("NAME", "The metric of all scores. Default: by task."),
     "models_tried": Option("N", "How many models the claimed score was the best of."),
 }
 AUDITING = {
     "select": Option("RULE", "Run only this rule."),
     "ignore": Option("RULE", "Do not run this rule."),
     "fail_on": Option("error|warning", "The least severe finding that fails. Default: error."),
+    "metric": Option("NAME", "The metric of all scores. Default: by task."),
     "impact": Option("", "Report the leaky and the honest score. Default: on."),
     "seed": Option("N", "The same input and seed give the same result. Default: 0."),
 }

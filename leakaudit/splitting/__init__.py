@@ -1,0 +1,1 @@
+"""A split that does not leak: what must stay together, where it goes, and the written table."""
