@@ -14,6 +14,7 @@ from leakaudit.wording import counted, listed
 
 _NAME_CHARACTERS = 60
 _HEADING_COLUMNS = 5
+_EXAMPLE_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,7 @@ def _lines(texts: Sequence[str], limits: Limits) -> list[str]:
 
 
 def _entry(finding: Finding, limits: Limits, fails: bool = False, acceptance: str = "") -> Entry:
-    rows = ", ".join(map(str, finding.rows))
+    rows = ", ".join(map(str, finding.rows[:_EXAMPLE_ROWS]))
     values = ", ".join(finding.values)
     return Entry(
         finding=finding,
@@ -144,8 +145,8 @@ def _entry(finding: Finding, limits: Limits, fails: bool = False, acceptance: st
         columns=named_columns(finding),
         message=shown(finding.message, limits),
         impact=shown(phrases.impact_sentence(finding.impact), limits) if finding.impact else "",
-        rows=rows and f"Example rows (from 0): {rows}",
-        values=values and shown(f"Example values: {values}", limits),
+        rows=rows and f"Example rows (from 0): {rows}.",
+        values=values and shown(f"Example values: {values}.", limits),
         fix=shown(finding.fix, limits),
         acceptance=shown(acceptance, limits),
     )

@@ -103,7 +103,7 @@ def outcome(run: RuleRun, data: DataSummary) -> str:
         return f"a sample of {run.rows_examined:,} of {counted(data.rows, 'row')}"
     if has_run(run):
         return counted(run.rows_examined, "row") if run.rows_examined else ""
-    return run.reason + (f" (enable with {run.enable_with})" if run.enable_with else "")
+    return run.reason + (f"; needs {run.enable_with}" if run.enable_with else "")
 
 
 def coverage(report: Report) -> str:

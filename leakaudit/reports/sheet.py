@@ -80,7 +80,7 @@ def _evidence(outline: Outline, rules: list[str]) -> Iterator[str]:
 def _rule_item(rule: str, line: RuleLine | None, entries: list[Entry]) -> str:
     if line is None:
         return f"- `{rule}` did not run."
-    detail = f": {escaped(line.outcome)}" if line.outcome else ""
+    detail = f" ({escaped(line.outcome)})" if line.outcome else ""
     findings = (
         f"  - **{entry.label}**: {escaped(' '.join(entry.sentences))}"
         for entry in entries

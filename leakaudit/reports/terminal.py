@@ -50,7 +50,7 @@ def print_report(report: Report, console: Console) -> None:
 
 def print_rules(console: Console) -> None:
     """Every rule on a line, with the highest severity that it raises."""
-    rules = catalog.rules().values()
+    rules = sorted(catalog.rules().values(), key=lambda rule: rule.id)
     id_width = max(len(rule.id) for rule in rules) + len(_GAP)
     gutter = max(len(rule.severity) for rule in rules)
     listing = [
@@ -69,7 +69,7 @@ def print_rule(rule: catalog.Rule, console: Console) -> None:
 
     thresholds = ", ".join(f"{name} {value:g}" for name, value in rule.thresholds.items())
     facts = {
-        "Severity": f"{rule.severity} at most",
+        "Severity": f"up to {rule.severity}",
         "Leak type": ", ".join(rule.type),
         "Needs": ", ".join(rule.needs),
         "Thresholds": thresholds,

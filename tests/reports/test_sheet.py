@@ -29,7 +29,7 @@ def test_each_type_has_its_rules_and_questions():
 def test_findings_and_skips_stand_under_their_type():
     by_type = sections(FAILED)
     assert [label for label in TYPES if OVERLAP.message in by_type[label]] == ["L3.2"]
-    assert "could not check: no time column (enable with --time)" in by_type["L3.1"]
+    assert "could not check (no time column; needs --time)" in by_type["L3.1"]
     assert standings(FAILED)["L3.2"] == "**Found** (error)"
     assert standings(FAILED)["L1.2"] == "**Found** (accepted)"
 

@@ -27,7 +27,7 @@ error     group-overlap  patient_id
           97 of 100 patients have rows in both train and test.
           ROC AUC 0.98 as given, 0.50 when split by patient_id (95% interval
           0.40 to 0.60).
-          Example rows (from 0): 4, 9, 17
+          Example rows (from 0): 4, 9, 17.
           Fix: Split by patient_id, for example with GroupKFold.
 
 warning   future-window  gap
@@ -36,7 +36,7 @@ warning   future-window  gap
 
 accepted  target-encoding  city_rate
           city_rate is the mean label of its city.
-          Example rows (from 0): 5
+          Example rows (from 0): 5.
           Accepted until 2031-05-01: Published a year earlier
 
 Unused accept: target-proxy on age matches nothing
