@@ -1,0 +1,221 @@
+"""A numeric label as a sum of terms: to rounding, on all rows or on most, or very nearly."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from leakaudit.checks import Thresholds
+from leakaudit.checks.screening import miss_against_drift
+from leakaudit.checks.target_formula.fitting import MOST_TERMS, robust_fit
+from leakaudit.checks.target_formula.terms import (
+    FILLED,
+    LOG,
+    LOG1P,
+    PLAIN,
+    ROOT,
+    Formula,
+    Pool,
+    Sum,
+    Term,
+)
+from leakaudit.dataset import Dataset, Frame
+from leakaudit.stats.linear import least_squares
+
+_VIEWS = ((PLAIN, PLAIN), (LOG, LOG), (PLAIN, LOG), (LOG, PLAIN), (LOG1P, PLAIN), (ROOT, PLAIN))
+_MOST_TRANSFORMED = 300
+_MOST_INTERACTING = 8
+_USUAL_SHARE = 0.3
+_FEW_VALUES = 20
+_ALL_ROWS = 0.98
+_FINE, _COARSE = 0.03, 0.3  # misses, as a share of the label's spread
+_MANY_ROWS = 200
+_DRIFT = 0.3
+_UNIT_SLOPE = 0.15
+_FEWEST_FOR_NEAR = 30
+
+
+class Equation(NamedTuple):
+    label: Term
+    sum: Sum
+
+    def miss(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
+        y = self.label.values(frame)
+        return y - self.sum.values(frame), y
+
+    def text(self, sign: str) -> str:
+        if {self.label.form, *(term.form for term in self.sum.terms)} == {LOG}:
+            return f"{self.label.columns[0]} {sign} {self.sum.as_product()}"
+        return f"{self.label} {sign} {self.sum}"
+
+
+def find(data: Dataset, pool: Pool, limits: Thresholds) -> Formula | None:
+    telling = _telling_rows(data.labelled)
+    tried = []
+    for equation in _equations(data, pool, telling):
+        if formula := _exact(data, equation, telling, limits):
+            return formula
+        tried.append(equation)
+    return next(filter(None, (_near(data, equation, limits) for equation in tried)), None)
+
+
+def _telling_rows(frame: Frame) -> np.ndarray:
+    """Where one value of the label dominates, as zero often does, any formula fits those rows."""
+    assert frame.label is not None
+    label = frame[frame.label.name]
+    if label.counts.max() < _USUAL_SHARE * len(frame) or label.distinct <= 4:
+        return np.ones(len(frame), bool)
+    return label.codes != label.counts.argmax()
+
+
+def _equations(data: Dataset, pool: Pool, telling: np.ndarray) -> Iterator[Equation]:
+    target = str(data.roles.target)
+    narrow = pool.only(data.shortlist(pool.names, _MOST_TRANSFORMED))
+    views = [*_VIEWS, *([(PLAIN, FILLED)] if np.isnan(narrow.values).any() else [])]
+    involved: list[str] = []
+
+    def probed(label: Term) -> np.ndarray:
+        return np.where(telling, label.values(data.labelled), np.nan)[pool.probe]
+
+    for label_form, form in views:
+        label, columns = Term(label_form, (target,)), pool if form == label_form else narrow
+        if fit := robust_fit(*columns.terms(form), probed(label)):
+            involved += fit.columns
+            yield Equation(label, fit)
+    if involved:
+        label = Term(PLAIN, (target,))
+        factors = list(dict.fromkeys([*involved, *data.shortlist(pool.names, _MOST_INTERACTING)]))
+        for most in (_MOST_INTERACTING // 2, _MOST_INTERACTING):
+            if fit := robust_fit(*pool.only(factors[:most]).interactions(), probed(label)):
+                yield Equation(label, fit)
+
+
+def _spread(y: np.ndarray) -> float:
+    """A standard deviation that a few huge values cannot inflate."""
+    low, high = np.quantile(y, [0.1, 0.9])
+    return float(min(y.std(), (high - low) / 2))
+
+
+def _slack(frame: Frame, equation: Equation, spread: float) -> np.ndarray:
+    """The miss that rounding explains. In a label of few values, none of its own."""
+    by_terms = np.abs(equation.sum.slopes) @ [term.slack(frame) for term in equation.sum.terms]
+    return 1.1 * (by_terms + equation.label.slack(frame, is_label=True)) + 1e-4 * spread
+
+
+def _refitted(frame: Frame, equation: Equation, rows: np.ndarray, slack: np.ndarray) -> Equation:
+    """Fitted on these rows, with the shortest slopes that fit about as well."""
+    terms = equation.sum.terms
+    y = equation.label.values(frame)[rows]
+    values = np.column_stack([term.values(frame)[rows] for term in terms])
+    best, _ = least_squares(values, y)
+    allowed = 1.1 * np.abs((miss := y - values @ best) - np.median(miss)).mean()
+    allowed += 1e-3 * np.median(slack[rows])
+    for digits in range(1, 10):
+        slopes = np.array([float(f"{slope:.{digits}g}") for slope in best])
+        miss = y - values @ slopes
+        for intercept in (0.0, float(f"{np.median(miss):.{digits + 2}g}")):
+            if np.abs(miss - intercept).mean() <= allowed:
+                return Equation(equation.label, Sum(terms, slopes, intercept))
+    return equation
+
+
+def _exact(
+    data: Dataset, equation: Equation, telling: np.ndarray, limits: Thresholds
+) -> Formula | None:
+    frame, size = data.labelled, len(equation.sum.terms)
+    miss, y = equation.miss(frame)
+    known = ~np.isnan(miss)
+    judged = known & telling & frame.originals
+    if size > MOST_TERMS or judged.sum() < 8 + 2 * size or not (spread := _spread(y[judged])):
+        return None
+    slack = _slack(frame, equation, spread)
+    close = judged & (np.abs(miss) <= 2 * slack)
+    if close.sum() < limits["row_share"] * judged.sum():
+        return None
+    equation = _refitted(frame, equation, close, slack)
+    miss = np.abs(equation.miss(frame)[0])
+    holds = miss <= slack
+    if not _is_proof(data, equation, miss[judged], holds[judged], y[judged], limits):
+        return None
+    how = "exactly" if miss[holds].max() < 1e-6 * spread else "to rounding"
+    rows = "sampled rows" if data.sampled else "rows"
+    rows += "" if known.all() else " where it is defined"
+    text = equation.text("=")
+    message = f"{text} holds {how} in {holds.sum():,} of {known.sum():,} {rows}."
+    columns = equation.sum.columns
+    return Formula("error", columns, text, message, frame.rows[holds], equation.sum.values)
+
+
+def _is_proof(
+    data: Dataset,
+    equation: Equation,
+    miss: np.ndarray,
+    holds: np.ndarray,
+    y: np.ndarray,
+    limits: Thresholds,
+) -> bool:
+    """Rounding must be small beside the label, and the rows it leaves out must be plain misses."""
+    size, share = len(equation.sum.terms), holds.mean()
+    if share < limits["row_share"]:
+        return False
+    typical = np.sqrt((miss[holds] ** 2).mean())
+    fineness = typical / _spread(y[holds])
+    values = len(np.unique(y[holds]))
+    if share < _ALL_ROWS:
+        # One column often equals the label on many rows honestly: a list price, a plan, a lag.
+        varied = values > _FEW_VALUES + 2 * size
+        needed = 0.9 if size == 1 or not varied else 0
+        plain_misses = np.median(miss[~holds]) > 10 * typical
+        if share < needed or holds.sum() < 30 + 5 * size or fineness > _FINE or not plain_misses:
+            return False
+    elif not fineness <= _rounding_limit(len(y), size):
+        return False
+    is_doubtful = size == 1 and (share < 1 or fineness > _FINE)
+    return not is_doubtful or miss_against_drift(data, equation.miss) <= _DRIFT
+
+
+def _rounding_limit(rows: int, terms: int) -> float:
+    """The fewer the rows, the more easily small honest noise hides within the rounding."""
+    if rows >= _MANY_ROWS:
+        return _COARSE if terms > 1 else _FINE
+    return _FINE if rows >= 20 + 4 * terms else _FINE / 10
+
+
+def _unexplained(miss: np.ndarray, y: np.ndarray) -> float:
+    """The share of variance left, without the largest 1% of misses or of labels."""
+    squares = [
+        np.sort((part - np.median(part)) ** 2)[: int(0.99 * len(y)) + 1] for part in (miss, y)
+    ]
+    return float(squares[0].sum() / squares[1].sum())
+
+
+def _near(data: Dataset, equation: Equation, limits: Thresholds) -> Formula | None:
+    """A total of its parts with a little left over; other slopes must fit far more closely."""
+    frame, (terms, slopes, _) = data.labelled, equation.sum
+    units = np.abs(np.abs(slopes) - 1) <= _UNIT_SLOPE
+    total = Sum(
+        tuple(t for t, unit in zip(terms, units, strict=True) if unit), np.sign(slopes[units])
+    )
+    near = limits["near_unexplained"]
+    options = ((total, near, _FEWEST_FOR_NEAR), (equation.sum, near / 20, _MANY_ROWS // 2))
+    for fit, allowed, fewest in options:
+        if not 1 < len(fit.columns) <= MOST_TERMS:
+            continue
+        rough = Equation(equation.label, fit)
+        miss, y = rough.miss(frame)
+        known = ~np.isnan(miss) & frame.originals
+        if known.sum() < fewest + 3 * len(fit.terms):
+            continue
+        left = _unexplained(miss[known], y[known])
+        lead = fit.terms[0].values(frame)[known, None]
+        alone = _unexplained(y[known] - lead @ least_squares(lead, y[known])[0], y[known])
+        if left <= min(allowed, alone / 3) and miss_against_drift(data, rough.miss) <= _DRIFT:
+            short = np.array([float(f"{slope:.3g}") for slope in fit.slopes])
+            offset = float(f"{np.median(miss[known]) + fit.intercept:.3g}")
+            text = Equation(equation.label, Sum(fit.terms, short, offset)).text("≈")
+            message = (
+                f"{text} explains {1 - left:.2%} of the label's variance. That is not exact, "
+                "but it is how a total follows from its parts."
+            )
+            return Formula("warning", fit.columns, text, message, frame.rows[known], fit.values)
+    return None

@@ -1,0 +1,210 @@
+"""Gaps filled with a statistic of the row's own class.
+
+Such a fill leaves each class with one towering value at its own mean or median, which the other
+classes lack. One fill for all rows, a zero or a cap is the same value in every class.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from leakaudit.checks import Claim, Outcome, Thresholds, offenders
+from leakaudit.checks.screening import labelled_rows, probe_rows, probe_values
+from leakaudit.checks.target_imputation.spikes import (
+    Spike,
+    class_spikes,
+    inflated_modes,
+    towering,
+)
+from leakaudit.dataset import Dataset, Frame
+from leakaudit.findings import Finding
+from leakaudit.impact import Repair
+from leakaudit.stats.bands import changes
+from leakaudit.stats.grouping import joint_codes
+from leakaudit.wording import counted, listed
+
+_PROBE_ROWS = 2000
+_MOST_COLUMNS = 500
+_MOST_CLASSES = 50
+_KEY_LEVELS = 20
+_MOST_KEYS, _MOST_PAIRED = 15, 5
+_MOST_CELLS = 200
+_MOST_MODE_LEVELS = 30
+
+
+class Fill(NamedTuple):
+    name: str
+    keys: tuple[str, ...]  # the categories within which each class was filled
+    spikes: list[Spike]
+    proven: bool
+
+    @property
+    def rows(self) -> np.ndarray:
+        return np.concatenate([spike.rows for spike in self.spikes])
+
+
+def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
+    frame = labelled_rows(data)
+    if data.has_classes and frame.y.max() >= _MOST_CLASSES:
+        return Outcome([], len(frame))
+    names = data.shortlist(data.of_kind("number", "text"), _MOST_COLUMNS)
+    probe = probe_rows(data, _PROBE_ROWS, rng)
+    probed = dict(zip(names, probe_values(frame, names, probe), strict=True))
+    ascending = {name: np.sort(values[~np.isnan(values)]) for name, values in probed.items()}
+    levels = {name: changes(values) + 1 for name, values in ascending.items()}
+    keys = sorted((n for n in names if 1 < levels[n] <= _KEY_LEVELS), key=lambda n: (levels[n], n))
+
+    fills = []
+    for name in names:
+        fill = None
+        if frame[name].kind == "number" and len(tall := towering(ascending[name])):
+            fill = _fill(data, name, tall, [key for key in keys if key != name])
+        if not fill and data.has_classes and 4 < levels[name] <= _MOST_MODE_LEVELS:
+            fill = _mode_fill(frame, name)
+        if fill:
+            fills.append(fill)
+    errors = [fill for fill in fills if fill.proven and _reaches_test(data, fill)]
+    warnings = [fill for fill in fills if fill.name not in {error.name for error in errors}]
+    claims = [_claim(data, group, group is errors) for group in (errors, warnings) if group]
+    return Outcome(claims, len(frame))
+
+
+def _label_bands(frame: Frame, name: str, tall: np.ndarray) -> np.ndarray | None:
+    """For a numeric label: its bands, if the commonest tall values each keep to one."""
+    values = frame[name].values
+    spans = []
+    for rows in sorted((values == value for value in tall[:_MOST_CELLS]), key=np.sum, reverse=True):
+        low, high = np.quantile(frame.y[rows], [0.1, 0.9])
+        if all(high < start or low > end for start, end in spans):
+            spans.append((low, high))
+    edges = np.sort(np.ravel(spans))[1:-1].reshape(-1, 2).mean(axis=1)
+    return np.searchsorted(edges, frame.y) if 0 < len(edges) < _MOST_CLASSES else None
+
+
+def _fill(data: Dataset, name: str, tall: np.ndarray, keys: Sequence[str]) -> Fill | None:
+    frame = data.labelled
+    classes = frame.y.astype(int) if data.has_classes else _label_bands(frame, name, tall)
+    if classes is None:
+        return None
+    fill = _fill_within(data, name, (), classes)
+    if (fill and fill.proven) or _class_specific(frame[name].values, classes, tall) < 3:
+        return fill
+    keyed = filter(None, (_fill_within(data, name, each, classes) for each in _key_sets(keys)))
+    return max((f for f in keyed if f.proven), key=lambda f: len(f.rows), default=fill)
+
+
+def _class_specific(values: np.ndarray, classes: np.ndarray, tall: np.ndarray) -> int:
+    """How many tall values belong mostly to one class; 0 if it is always the same class."""
+    counts = [np.bincount(classes[values == value]) for value in tall[:_MOST_CELLS]]
+    owners = [each.argmax() for each in counts if each.max() >= 0.7 * each.sum()]
+    return len(owners) if len(set(owners)) > 1 else 0
+
+
+def _key_sets(keys: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    yield from combinations(keys[:_MOST_KEYS], 1)
+    yield from combinations(keys[:_MOST_PAIRED], 2)
+
+
+def _fill_within(
+    data: Dataset, name: str, keys: tuple[str, ...], classes: np.ndarray
+) -> Fill | None:
+    frame = data.labelled
+    strata = np.zeros(len(frame), int)
+    for key in keys:
+        strata = joint_codes(strata, frame[key].codes)
+    sizes = np.bincount(joint_codes(strata, classes))
+    if len(sizes) > _MOST_CELLS:
+        return None
+    values = np.where(_counted_rows(frame), frame[name].values, np.nan)
+    train = ~data.split.held_out(frame.side)
+    spikes = []
+    for stratum in range(strata.max() + 1):
+        rows = np.flatnonzero(strata == stratum)
+        found = class_spikes(values[rows], classes[rows], train[rows])
+        spikes += [spike._replace(rows=rows[spike.rows]) for spike in found]
+    central = [spike for spike in spikes if spike.statistic != "mode"]
+    varied = min(len({s.value for s in central}), len({s.label for s in central})) > 1
+    ample = max((sizes >= 50).sum(), 1)
+    if any(s.precise for s in central) or (varied and len(central) >= max(ample, len(spikes)) / 2):
+        return Fill(name, keys, central, proven=True)
+    every_class = len({spike.value for spike in spikes}) >= max(len(sizes), 2)
+    return Fill(name, keys, spikes, proven=False) if every_class else None
+
+
+def _counted_rows(frame: Frame) -> np.ndarray:
+    """Copies of a row would look like a spike, unless the table is so narrow that fills do too."""
+    return frame.originals | (len(frame.roles.features) < 3)
+
+
+def _mode_fill(frame: Frame, name: str) -> Fill | None:
+    rows = np.flatnonzero(frame[name].present)
+    found = inflated_modes(frame[name].codes[rows], frame.y[rows].astype(int))
+    spikes = [spike._replace(rows=rows[spike.rows]) for spike in found]
+    return Fill(name, (), spikes, proven=False) if spikes else None
+
+
+def _reaches_test(data: Dataset, fill: Fill) -> bool:
+    """Whether scored rows were filled too, beyond the few that have such a value anyway."""
+    scored = data.split.held_out(data.labelled.side)
+    return scored[fill.rows].mean() >= 0.4 * scored.mean() > 0
+
+
+def _claim(data: Dataset, fills: Sequence[Fill], is_error: bool) -> Claim:
+    frame = data.labelled
+    fills = sorted(fills, key=lambda fill: (not fill.proven, -len(fill.rows), fill.name))
+    lead, columns = fills[0], tuple(fill.name for fill in fills)
+    statistic = Counter(spike.statistic for spike in lead.spikes).most_common(1)[0][0]
+    unit = "class" if data.has_classes else f"band of {data.roles.target}"
+    within = f" within their {listed(lead.keys)}" if lead.keys else ""
+    rows = counted(len(lead.rows), "sampled row" if data.sampled else "row")
+    message = (
+        f"In {lead.name}, {rows} hold the {statistic} of their own {unit}{within}, "
+        f"a value that is far rarer in another {unit}."
+    )
+    if not lead.proven:
+        message += " Gaps filled by class look like this, but so can a real pattern."
+    elif not is_error:
+        message += (
+            " Held-out rows were not filled so: the score is honest, but the model is misled."
+        )
+    if columns[1:]:
+        message += f" The same goes for {listed(columns[1:])}."
+    filled = np.unique(np.concatenate([fill.rows for fill in fills]))
+    finding = Finding(
+        rule="target-imputation",
+        severity="error" if is_error else "warning",
+        columns=columns,
+        message=message,
+        fix="Fill gaps without the label, with a SimpleImputer inside the Pipeline.",
+        evidence={
+            "statistic": statistic,
+            "within": list(lead.keys),
+            "fill_values": len(lead.spikes),
+            "rows_filled": {fill.name: len(fill.rows) for fill in fills},
+        },
+        rows_affected=len(filled),
+        offenders=offenders(frame.rows[filled]),
+        values=frame[lead.name].shown(np.array([spike.rows[0] for spike in lead.spikes])),
+    )
+    return Claim(finding, _repair(fills), columns if is_error else ())
+
+
+def _repair(fills: Sequence[Fill]) -> Repair:
+    def is_filled(frame: Frame, fill: Fill) -> np.ndarray:
+        return np.isin(frame[fill.name].values, [spike.value for spike in fill.spikes])
+
+    def which_fill(frame: Frame) -> dict[str, np.ndarray]:
+        return {
+            f"{fill.name} fill": np.where(is_filled(frame, fill), frame[fill.name].values, np.nan)
+            for fill in fills
+        }
+
+    def emptied(frame: Frame, train: np.ndarray) -> dict[str, np.ndarray]:
+        return {f.name: np.where(is_filled(frame, f), np.nan, frame[f.name].values) for f in fills}
+
+    columns = tuple(fill.name for fill in fills)
+    return Repair("with the fills taken out", columns, exposed=which_fill, refit=emptied)

@@ -1,0 +1,129 @@
+"""Values that many rows of one class share, and whether they sit at that class's centre."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from leakaudit.stats.bands import cross_table
+from leakaudit.stats.tails import gamma_lower_tail, poisson_tail
+
+FEWEST_VALUES = 8  # with fewer, one value is often far the commonest, and is the median too
+_FEWEST_FILLED = 3
+_SPIKE_CHANCE = 0.01
+_STANDARD_ERRORS = 3
+_PRECISE = 0.01  # of a standard error
+_ELSEWHERE = 0.3
+
+
+class Spike(NamedTuple):
+    label: int
+    value: float
+    rows: np.ndarray  # positions
+    statistic: str  # "mean" or "median" if it is one within sampling error, else "mode"
+    precise: bool  # it equals the mean to so many digits that chance is out
+
+
+def towering(ascending: np.ndarray) -> np.ndarray:
+    """The values, the extremes aside, that are far commoner than those beside them."""
+    starts = np.flatnonzero(np.diff(ascending, prepend=-np.inf))
+    if len(starts) < FEWEST_VALUES:
+        return ascending[:0]
+    counts = np.diff(starts, append=len(ascending))
+    padded = np.concatenate([counts[:1], counts, counts[-1:]])
+    left, right = np.minimum(padded[:-4], padded[1:-3]), np.minimum(padded[3:-1], padded[4:])
+    beside = np.maximum(left, right)
+    return ascending[starts[1:-1][counts[1:-1] >= beside + 3 * np.sqrt(beside)]]
+
+
+def _rounding(value: float) -> float:
+    """A fill may have been rounded more coarsely than its column."""
+    decimals = next((d for d in range(12) if round(value, d) == value), 12)
+    return 0.5 * 10.0**-decimals + 2e-7 * abs(value)
+
+
+def _statistic(value: float, rest: np.ndarray, natural: int) -> str:
+    """`natural` of the rows with this value may be real, and are not in `rest`."""
+    error = rest.std() / np.sqrt(len(rest))
+    from_mean = max(abs(rest.mean() - value) - _rounding(value), 0) / error
+    imbalance = abs(np.sign(rest - value).sum())
+    from_median = max(imbalance - natural, 0) / np.sqrt(len(rest))
+    if abs(np.median(rest) - value) <= _rounding(value):
+        from_median = 0
+    if min(from_mean, from_median) > _STANDARD_ERRORS:
+        return "mode"
+    return "mean" if from_mean < from_median or _is_precise_mean(value, rest) else "median"
+
+
+def _is_precise_mean(value: float, rest: np.ndarray) -> bool:
+    return len(rest) > 1 and bool(
+        abs(rest.mean() - value) <= _rounding(value) <= _PRECISE * rest.std() / np.sqrt(len(rest))
+    )
+
+
+def _lacks_spike(others: np.ndarray, value: float, share: float) -> bool:
+    """Whether another class is without the excess of this value that one fill for all leaves."""
+    levels, counts = np.unique(others, return_counts=True)
+    at = int(np.searchsorted(levels, value))
+    if at == len(levels) or levels[at] != value:
+        return share * len(others) >= 1
+    beside = np.delete(counts[max(at - 2, 0) : at + 3], min(at, 2)).max(initial=0)
+    return counts[at] - beside <= _ELSEWHERE * share * len(others)
+
+
+def class_spikes(values: np.ndarray, classes: np.ndarray, train: np.ndarray) -> Iterator[Spike]:
+    """Each class's commonest inner value, if it towers over the next and is that class's own.
+
+    Zeros and caps are extremes, so they are no candidates. Heaping at round numbers makes many
+    tall values, so none of them towers.
+    """
+    known = ~np.isnan(values)
+    members = {int(c): np.flatnonzero(known & (classes == c)) for c in np.unique(classes[known])}
+    for label, rows in members.items():
+        own = values[rows]
+        levels, counts = np.unique(own, return_counts=True)
+        if len(levels) < FEWEST_VALUES:
+            continue
+        natural, count = np.sort(counts[1:-1])[-2:].tolist()
+        value = float(levels[1 + counts[1:-1].argmax()])
+        if count < _FEWEST_FILLED:
+            continue
+        real = own != value
+        precise = _is_precise_mean(value, own[real]) or _is_precise_mean(
+            value, own[real & train[rows]]
+        )
+        if not precise and (count < 1.4 * natural or poisson_tail(count, natural) > _SPIKE_CHANCE):
+            continue
+        share = (count - natural) / len(own)
+        if any(_lacks_spike(values[r], value, share) for c, r in members.items() if c != label):
+            statistic = "mean" if precise else _statistic(value, own[real], natural)
+            yield Spike(label, value, rows[~real], statistic, precise)
+
+
+def inflated_modes(codes: np.ndarray, classes: np.ndarray) -> list[Spike]:
+    """Categories alike in every class, but for each class's own much commoner mode."""
+    table = cross_table(classes, codes)
+    labels = np.flatnonzero(table.sum(axis=1))
+    table = table[labels]
+    modes, sizes = table.argmax(axis=1), table.sum(axis=1)
+    rest = np.delete(table, modes, axis=1)
+    rest = rest[:, rest.sum(axis=0) >= 5 * len(table)]
+    if len(set(modes)) < 2 or rest.shape[1] < 3 or not rest.sum(axis=1).all():
+        return []
+    expected = np.outer(rest.sum(axis=1), rest.sum(axis=0)) / rest.sum()
+    freedom = (len(rest) - 1) * (rest.shape[1] - 1)
+    if gamma_lower_tail(freedom / 2, ((rest - expected) ** 2 / expected).sum() / 2) > 0.99:
+        return []
+    # A class's mode is as common elsewhere as its runner-up is, or it was not the mode before.
+    odds = table / rest.sum(axis=1, keepdims=True)
+    usual = np.array([odds[modes != mode, mode].mean() for mode in modes]) * rest.sum(axis=1)
+    excess = table.max(axis=1) - usual
+    shares = excess / sizes
+    if (excess < 6 * np.sqrt(usual + 1)).any() or (usual < 0.6 * rest.max(axis=1)).any():
+        return []
+    if shares.max() > 2 * shares.min():
+        return []
+    return [
+        Spike(label, mode, np.flatnonzero((classes == label) & (codes == mode)), "mode", False)
+        for label, mode in zip(labels.tolist(), modes.tolist(), strict=True)
+    ]

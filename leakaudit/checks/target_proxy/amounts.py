@@ -1,0 +1,136 @@
+"""Proxies of a numeric label: its bands, monotone maps of it, and slightly noisy copies."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from leakaudit.checks.screening import has_clock, miss_against_drift
+from leakaudit.checks.target_proxy.search import (
+    AMPLE_ROWS,
+    FEW_LEVELS,
+    Clue,
+    Partition,
+    Search,
+)
+from leakaudit.dataset import Frame
+from leakaudit.stats.association import strongest_correlation
+from leakaudit.stats.bands import balanced_error, changes, expected_crossings, guess_by_band
+from leakaudit.stats.monotone import monotone_pairs, one_way_share
+
+_SCREEN_CHANGES = 0.4  # as a share of what a shuffle would give
+_SCREEN_CORRELATION = 0.8
+_MOST_OFF_BAND = 0.01
+_STRAY_COST = 10  # a cut with strays must have that many times more rows crowding it
+_FEWEST_PAIRS = 30
+_ON_CURVE = 0.95
+_SORTED = 0.9
+_DRIFT = 0.3
+
+
+def clues(search: Search) -> Iterator[Clue]:
+    by_label = search.probe[np.argsort(search.frame.y[search.probe])]
+    for partition in search.partitions:
+        if _keeps_to_bands(partition.codes[by_label]) and (clue := _banding(search, partition)):
+            yield clue
+    for name in _rising_with_label(search):
+        if clue := _monotone(search, name) or _noisy_copy(search, name):
+            yield clue
+
+
+def _keeps_to_bands(codes: np.ndarray) -> bool:
+    counts = np.bincount(codes)
+    by_chance = len(codes) - (counts**2).sum() / len(codes)
+    return 0 < changes(codes) <= _SCREEN_CHANGES * by_chance + np.count_nonzero(counts)
+
+
+def _rising_with_label(search: Search) -> list[str]:
+    numbers = [i for i, name in enumerate(search.names) if search.frame[name].kind != "text"]
+    values = np.vstack([search.probed[numbers], search.frame.y[search.probe]])
+    ranks = np.array([np.searchsorted(np.sort(row), row) for row in values], float)
+    known = ~np.isnan(values)
+    correlation = strongest_correlation(np.where(known, ranks, np.nan)[:-1].T, ranks[-1], False)
+    rising = correlation >= _SCREEN_CORRELATION * np.sqrt(known[:-1].mean(axis=1))
+    return [search.names[i] for i in np.array(numbers, int)[rising]]
+
+
+def _structural(search: Search, clue: Clue, in_step_with_rows: bool) -> Clue | None:
+    """Two columns that both only rise along a time series agree without either leaking."""
+    if not in_step_with_rows:
+        return clue
+    if has_clock(search.data) or len(search.frame) < AMPLE_ROWS:
+        return None
+    doubt = " The rows are in that order too, so this may only be a shared trend."
+    return clue._replace(severity="warning", message=clue.message + doubt)
+
+
+def _banding(search: Search, partition: Partition) -> Clue | None:
+    name, by, codes = partition
+    known = search.frame[name].present if by == "levels" else np.ones(len(codes), bool)
+    y, bands = search.frame.y[known], codes[known]
+    guess = guess_by_band(y, bands)
+    right = guess == bands
+    if balanced_error(guess, bands) > _MOST_OFF_BAND:
+        return None
+    crossings = expected_crossings(y[right], bands[right])
+    if not search.is_sharp(crossings - _STRAY_COST * (~right).sum()):
+        return None
+    message = (
+        f"{partition.subject} follows from cutting {search.target} into "
+        f"{len(np.unique(bands))} bands, in {search.matches(right)}. Honest groups this close "
+        f"would overlap in about {crossings:,.0f} rows."
+    )
+    pattern, rows = "gaps" if by == "gaps" else "banding", search.frame.rows[known][right]
+    clue = Clue("error", pattern, (name,), message, rows, {"expected_overlap": round(crossings)})
+    return _structural(search, clue, search.comes_in_spells(codes))
+
+
+def _monotone(search: Search, name: str) -> Clue | None:
+    frame = search.frame
+    known = ~np.isnan(frame[name].values)
+    x, y = frame[name].values[known], frame.y[known]
+    on_curve, pairs = monotone_pairs(x, y)
+    levels = len(np.unique(x)), len(np.unique(y))
+    if pairs < _FEWEST_PAIRS or levels[0] <= FEW_LEVELS // 2:
+        return None
+    if on_curve < (pairs * _ON_CURVE if min(levels) >= 2 * AMPLE_ROWS else pairs):
+        return None
+    if levels[1] <= FEW_LEVELS // 2:
+        label_bands = frame[search.target].codes[known]
+        if not search.is_sharp(expected_crossings(x, label_bands)):
+            return None
+    message = (
+        f"{name} sorts the rows as {search.target} does: {on_curve:,} of {pairs:,} different "
+        "pairs of values lie on one monotone curve, which any noise would break."
+    )
+    evidence = {"pairs": pairs, "pairs_on_curve": on_curve}
+    clue = Clue("error", "monotone", (name,), message, frame.rows[known], evidence)
+    # Trends do not pause together, so ties that the two share show a real map.
+    shared_ties = levels == (pairs, pairs) and search.independent[known].sum() >= pairs + 10
+    trending = one_way_share(frame.y[search.order]) >= _SORTED and not shared_ties
+    return _structural(search, clue, trending)
+
+
+def _noisy_copy(search: Search, name: str) -> Clue | None:
+    frame = search.frame
+    known = ~np.isnan(frame[name].values) & search.independent
+    x, y = frame[name].values[known], frame.y[known]
+    if len(np.unique(x)) < AMPLE_ROWS / 2 or len(x) < AMPLE_ROWS or not np.ptp(y):
+        return None
+    # Ranks as well, so that a few huge rows cannot make the fit by themselves.
+    ranks = frame[name].ranks[known], frame[search.target].ranks[known]
+    fits = [float(np.corrcoef(*pair)[0, 1] ** 2) for pair in ((x, y), ranks)]
+    allowed = search.limits["copy_unexplained"]
+    if 1 - max(fits) > allowed or 1 - fits[1] > 3 * allowed:
+        return None
+    ascending = np.sort(x), np.sort(y)[:: 1 if np.corrcoef(*ranks)[0, 1] > 0 else -1]
+
+    def miss(run: Frame) -> tuple[np.ndarray, np.ndarray]:
+        return run.y - np.interp(run[name].values, *ascending), run.y
+
+    if miss_against_drift(search.data, miss) > _DRIFT:
+        return None
+    message = (
+        f"{name} alone explains {max(fits):.2%} of the variation in {search.target}, and follows "
+        "it from row to row, as a slightly noisy copy would."
+    )
+    return Clue("warning", "near-copy", (name,), message, frame.rows[known], {"r2": max(fits)})

@@ -1,0 +1,165 @@
+"""Marked rows that all have one class: a field that is filled in, an amount, a raised flag.
+
+Rule-like honest tables have these too, so alone they are warnings. The tails of a measurement are
+left out, since any strong predictor has pure tails.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from leakaudit.checks.screening import is_labelled
+from leakaudit.checks.target_proxy.classes import Reading, by_strength
+from leakaudit.checks.target_proxy.search import Clue, Partition, Search
+from leakaudit.dataset import Frame
+from leakaudit.stats.bands import balanced_error, changes, cross_table
+from leakaudit.stats.tails import binomial_tail
+from leakaudit.wording import listed
+
+_FEWEST_ROWS = 10
+_IMPURITY = 0.02  # as a share of what the base rate would give
+_MARGIN = 1e-4  # strong honest predictors beat the base rate too, so demand far more than luck
+_STATUS_LEVELS = 8
+_AMOUNT_LEVELS = 10
+_MOST_FLAGS = 8
+_SEEN_ENOUGH = 25
+_MOST_FETCHED = 50
+
+
+class Region(NamedTuple):
+    name: str
+    where: str  # completes "rows where ..."
+    inside: np.ndarray
+    label: int
+    is_flag: bool  # may be one of a few that together give the label
+    telling: bool  # worth a warning by itself
+
+
+def clues(search: Search) -> Iterator[Clue]:
+    rates = np.bincount(search.classes) / len(search.classes)
+    regions = [r for partition in search.partitions for r in _regions(search, partition, rates)]
+    if search.data.task == "binary":
+        for label in (0, 1):
+            if clue := _union(
+                search, [r for r in regions if r.is_flag and r.label == label], label
+            ):
+                yield clue
+    for region in regions:
+        if region.telling:
+            # A stretch of neighbouring rows may be one entity or one spell, so it counts once.
+            stretches = changes(region.inside[search.order]) // 2 + 1
+            units = min(stretches, int((region.inside & search.independent).sum()))
+            if clue := _pure(search, search.frame, region, rates[region.label], units):
+                yield clue
+
+
+def _pure_levels(table: np.ndarray, rates: np.ndarray) -> np.ndarray:
+    sizes, commonest = table.sum(axis=1), table.argmax(axis=1)
+    strays = sizes - table.max(axis=1)
+    return (sizes >= _FEWEST_ROWS) & (strays <= _IMPURITY * sizes * (1 - rates[commonest]))
+
+
+def _regions(search: Search, partition: Partition, rates: np.ndarray) -> Iterator[Region]:
+    name, by, codes = partition
+    table, column = cross_table(codes, search.classes), search.frame[name]
+    binary = search.data.task == "binary"
+    for level in np.flatnonzero(_pure_levels(table, rates)):
+        label, inside = int(table[level].argmax()), codes == level
+        minority = binary and rates[label] < 0.5
+        if by == "gaps":
+            where = f"{name} is {'filled in' if level else 'missing'}"
+            yield Region(name, where, inside, label, True, bool(level) or minority)
+        elif by == "default" and level:
+            is_amount = column.distinct > _AMOUNT_LEVELS and inside.mean() < 0.5
+            telling = minority or (binary and is_amount)
+            yield Region(name, f"{name} is off its usual value", inside, label, True, telling)
+        elif by == "levels" and level < column.distinct:
+            is_flag = column.distinct == 2
+            is_status = column.kind == "text" and column.distinct <= _STATUS_LEVELS
+            telling = minority and (is_flag or is_status)
+            yield Region(name, f"{name} has one of its values", inside, label, is_flag, telling)
+
+
+def _pure(search: Search, frame: Frame, region: Region, rate: float, units: int) -> Clue | None:
+    hits = region.inside & (frame.y == region.label)
+    size, count = int(region.inside.sum()), int(hits.sum())
+    chance = binomial_tail(units * count // size, units, rate)
+    if not search.is_rare(chance / _MARGIN):
+        return None
+    message = (
+        f"{count:,} of the {size:,} rows where {region.where} have the same class, which "
+        f"{rate:.0%} of all rows have. Chance would give about {size * rate:,.0f}."
+    )
+    evidence = {"rows_marked": size, "class_share": float(rate), "p_value": chance}
+    return Clue("warning", "pure-region", (region.name,), message, frame.rows[hits], evidence)
+
+
+def _union(search: Search, flags: Sequence[Region], label: int) -> Clue | None:
+    """A few flags, any one of which means the class, and none of which means the other."""
+    members = search.classes == label
+    covered = np.zeros(len(members), bool)
+    used: list[str] = []
+    while flags and len(used) < _MOST_FLAGS:
+        best = max(flags, key=lambda flag: ((flag.inside & ~covered).sum(), flag.name))
+        if (best.inside & ~covered).sum() < _FEWEST_ROWS / 2:
+            break
+        covered |= best.inside
+        used.append(best.name)
+    error = balanced_error(covered.astype(int), members.astype(int))
+    if len(used) < 2 or error > search.limits["strong_error"]:
+        return None
+    subject = f"Whether any of {listed(used, _MOST_FLAGS)} is set"
+    reading = Reading(tuple(used), "flags", subject, covered == members, error, len(used))
+    return by_strength(search, reading, search.rival_error(search.classes, used))
+
+
+def rare_clues(search: Search) -> Iterator[Clue]:
+    """Fields too seldom filled in for the sample to judge, read again from every row."""
+    data = search.data
+    if not data.sampled:
+        return
+    usual = dict(_seldom_filled(search))
+    names = list(usual)[:_MOST_FETCHED]
+    if not names:
+        return
+
+    def filled(frame: Frame, name: str) -> np.ndarray:
+        column = frame[name]
+        return column.present & (column.kind == "text" or column.values != usual[name])
+
+    frame = data.fetch(names, lambda f: is_labelled(f) & np.any([filled(f, n) for n in names], 0))
+    rates = np.bincount(search.classes) / len(search.classes)
+    for name in names:
+        inside = filled(frame, name)
+        counts = np.bincount(frame.y[inside].astype(int), minlength=len(rates))[: len(rates)]
+        if _pure_levels(counts[None], rates)[0]:
+            where = f"{name} is {'filled in' if np.isnan(usual[name]) else 'off its usual value'}"
+            region = Region(name, where, inside, int(counts.argmax()), False, True)
+            if clue := _pure(search, frame, region, rates[region.label], int(counts.sum())):
+                yield clue
+
+
+def _seldom_filled(search: Search) -> Iterator[tuple[str, float]]:
+    """Each column that is nearly always empty or one number, with that number or NaN.
+
+    Those whose few sampled exceptions already differ in class are not worth a second pass.
+    """
+    frame = search.frame
+    for name in search.data.features:
+        column = frame[name]
+        if len(frame) - column.array.null_count < _SEEN_ENOUGH:
+            usual, seen = np.nan, column.present
+        elif column.kind == "number":
+            usual = column.values[0]
+            seen = column.values != usual
+        else:
+            continue
+        if np.count_nonzero(seen) < _SEEN_ENOUGH and len(np.unique(frame.y[seen])) < 2:
+            if seen.any() or column.kind == "text" or _varies(search, name, usual):
+                yield name, usual
+
+
+def _varies(search: Search, name: str, usual: float) -> bool:
+    moments = search.data.profile.moments([name])
+    return bool(moments.count[0] if np.isnan(usual) else moments.low[0] < moments.high[0])

@@ -1,0 +1,128 @@
+"""What the steps of the search share, and what they return."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from leakaudit.checks import Thresholds
+from leakaudit.checks.screening import in_order, independent, probe_rows, probe_values
+from leakaudit.dataset import Dataset, Frame
+from leakaudit.findings import Chart, Severity
+from leakaudit.impact.repair import Values
+from leakaudit.stats.association import label_columns
+from leakaudit.stats.bands import balanced_error, changes, class_weights
+from leakaudit.stats.grouping import dense_codes
+from leakaudit.stats.linear import left_out_predictions
+
+FEW_LEVELS = 30
+AMPLE_ROWS = 100  # in a smaller table, a strong honest predictor is often perfect by luck
+_MOST_COLUMNS = 300
+_PROBE_ROWS = 1000
+_MOST_RIVALS = 60
+_DEFAULT_SHARE = 0.2
+
+
+class Clue(NamedTuple):
+    severity: Severity
+    pattern: str  # clues with the same pattern and severity become one finding
+    columns: tuple[str, ...]
+    message: str
+    rows: np.ndarray  # the row numbers whose label is given away
+    evidence: Mapping[str, Any] = {}
+    chart: Chart | None = None
+    exposed: Callable[[Frame], Values] | None = None
+    values: tuple[str, ...] = ()
+
+
+class Partition(NamedTuple):
+    """A coarse reading of a column. For "gaps" and "default", 1 marks the filled-in rows."""
+
+    name: str
+    by: Literal["levels", "gaps", "default"]
+    codes: np.ndarray
+
+    @property
+    def subject(self) -> str:
+        return {
+            "levels": self.name,
+            "gaps": f"Whether {self.name} is filled in",
+            "default": f"Whether {self.name} has its commonest value",
+        }[self.by]
+
+
+class Search:
+    def __init__(self, data: Dataset, limits: Thresholds, rng: Generator) -> None:
+        self.data, self.limits, self.frame = data, limits, data.labelled
+        self.target = str(data.roles.target)
+        self.names = data.shortlist(data.features, _MOST_COLUMNS)
+        self.probe = probe_rows(data, _PROBE_ROWS, rng)
+        self.probed = probe_values(self.frame, self.names, self.probe)
+        self.classes = self.frame.y.astype(int) if data.has_classes else np.zeros(0, int)
+        self.partitions = [
+            partition
+            for name, ascending in zip(self.names, np.sort(self.probed), strict=True)
+            for partition in self._partitions(name, ascending[~np.isnan(ascending)])
+        ]
+
+    def _partitions(self, name: str, ascending: np.ndarray) -> Iterator[Partition]:
+        column = self.frame[name]
+        if column.array.null_count and column.present.any():
+            yield Partition(name, "gaps", column.present.astype(int))
+        if not len(ascending):
+            return
+        if changes(ascending) < FEW_LEVELS and 1 < column.distinct <= FEW_LEVELS:
+            yield Partition(name, "levels", column.codes)
+        starts = np.flatnonzero(np.diff(ascending, prepend=-np.inf))
+        counts = np.diff(starts, append=len(ascending))
+        if counts.max() >= _DEFAULT_SHARE * len(ascending) and column.distinct > 2:
+            filled = column.present & (column.values != ascending[starts[counts.argmax()]])
+            yield Partition(name, "default", filled.astype(int))
+
+    @cached_property
+    def independent(self) -> np.ndarray:
+        return independent(self.frame)
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        return in_order(self.frame)
+
+    def is_rare(self, chance: float) -> bool:
+        """Whether luck is ruled out, given how many columns and readings were tried."""
+        return chance * 3 * len(self.data.features) < self.limits["chance"]
+
+    def is_sharp(self, crossings: float) -> bool:
+        """Whether so many rows should overlap that seeing none rules out honest classes."""
+        return crossings * self.independent.mean() >= -np.log(self.limits["chance"])
+
+    def comes_in_spells(self, codes: np.ndarray) -> bool:
+        """Whether each code holds for a stretch or two, as in a sorted file or along a trend."""
+        return changes(codes[self.order]) <= 2 * len(np.unique(codes))
+
+    def rival_error(self, classes: np.ndarray, suspects: Collection[str]) -> float:
+        """The balanced error of a linear model on the other columns; 0 if there are none."""
+        rest = [name for name in self.data.features if name not in suspects]
+        if not rest:
+            return 0.0
+        terms = [t for name in self.data.shortlist(rest, _MOST_RIVALS) for t in self._terms(name)]
+        codes = dense_codes(classes[self.probe])
+        indicators = label_columns(codes, classes=True)
+        scores = left_out_predictions(np.array(terms).T, indicators, class_weights(codes))
+        return balanced_error(scores.argmax(axis=1), indicators.argmax(axis=1))
+
+    def _terms(self, name: str) -> list[np.ndarray]:
+        column = self.frame[name]
+        if column.kind == "text" and column.distinct <= FEW_LEVELS:
+            return [column.codes[self.probe] == code for code in range(column.distinct + 1)]
+        return [column.values[self.probe], column.ranks[self.probe], column.present[self.probe]]
+
+    def matches(self, right: np.ndarray, among: int | None = None) -> str:
+        rows = "sampled rows" if self.data.sampled else "rows"
+        return f"{int(right.sum()):,} of {among or len(right):,} {rows}"
+
+
+def rival_chart(subject: str, error: float, rival_error: float) -> Chart:
+    points = ((subject, 1 - error), ("the other columns", 1 - rival_error))
+    return Chart("bars", "How well the label is predicted", points, y_label="balanced accuracy")

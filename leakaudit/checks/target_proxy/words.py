@@ -1,0 +1,116 @@
+"""Words in free text that go with one class only."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from leakaudit import arrays
+from leakaudit.checks.target_proxy.search import AMPLE_ROWS, FEW_LEVELS, Clue, Search
+from leakaudit.dataset import Frame
+from leakaudit.stats.bands import cross_table
+from leakaudit.stats.grouping import joint_codes, representatives
+from leakaudit.stats.tails import binomial_tail
+from leakaudit.wording import counted
+
+_MOST_BYTES = 1_000_000
+_HEAD = 50
+_PURITY = 0.99
+_WORD_SHARE = 0.05  # of a class's texts, for a word to count at all
+_WARN_SHARE = 0.25
+_ERROR_SHARE = 0.98
+_FEWEST_TEXTS = 10
+_MOST_WORDS = 6
+_MOST_CLASSES = 50
+
+
+def clues(search: Search) -> Iterator[Clue]:
+    if search.classes.max() >= _MOST_CLASSES:
+        return
+    for name in search.names:
+        column = search.frame[name]
+        if column.kind == "text" and column.distinct > FEW_LEVELS // 2:
+            head = column.array.take(arrays.from_numpy(search.probe[:_HEAD]))
+            is_prose = arrays.to_mask(pc.match_substring(head, " ")).any()
+            if is_prose and (clue := _telling_words(search, name)):
+                yield clue
+
+
+def _words(texts: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:
+    """Each use of a word by a text, once: the text's position, the word's code, and the words."""
+    split = pc.ascii_split_whitespace(pc.utf8_lower(texts))
+    words = pc.ascii_trim(pc.list_flatten(split), ".,;:!?()[]{}\"'").dictionary_encode()
+    owners = arrays.raw_values(pc.list_parent_indices(split), np.int64)
+    width = max(len(words.dictionary), 1)
+    uses = np.unique(owners * width + arrays.raw_values(words.indices, np.int32))
+    return uses // width, uses % width, words.dictionary
+
+
+def _mentions(frame: Frame, name: str, words: Sequence[str]) -> np.ndarray:
+    """For each row, 1 more than the position of a listed word that it uses; else 0."""
+    owners, codes, known = _words(frame[name].array)
+    listed = pc.index_in(known, value_set=arrays.from_strings(words))
+    position = np.nan_to_num(arrays.to_floats(listed) + 1)[codes]
+    found = np.zeros(len(frame))
+    np.maximum.at(found, owners, position)
+    return found
+
+
+def _distinct_texts(search: Search, name: str) -> np.ndarray:
+    """Probe rows within the budget, without repeats: a repeated text may be one entity."""
+    column = search.frame[name]
+    probe = search.probe[search.independent[search.probe]]
+    if not len(probe):
+        return probe
+    rows = probe[np.sort(representatives(joint_codes(column.codes[probe], search.classes[probe])))]
+    return rows[: max(_MOST_BYTES * len(search.frame) // column.array.nbytes, AMPLE_ROWS)]
+
+
+def _telling_words(search: Search, name: str) -> Clue | None:
+    rows = _distinct_texts(search, name)
+    owners, codes, words = _words(search.frame[name].array.take(arrays.from_numpy(rows)))
+    if not len(codes):
+        return None
+    classes = search.classes[rows]
+    sizes, table = np.bincount(classes), cross_table(codes, classes[owners])
+    label, hits, uses = table.argmax(axis=1), table.max(axis=1), table.sum(axis=1)
+    common = hits >= np.maximum(_FEWEST_TEXTS, _WORD_SHARE * sizes[label])
+    pure = [
+        word
+        for word in np.flatnonzero(common & (hits >= _PURITY * uses))
+        if search.is_rare(
+            binomial_tail(hits[word], uses[word], sizes[label[word]] / len(rows)) * len(words)
+        )
+    ]
+    covered, chosen = np.zeros(len(rows), bool), []
+    for word in sorted(pure, key=lambda word: -hits[word] / sizes[label[word]]):
+        users = owners[codes == word]
+        if (~covered[users]).sum() >= _FEWEST_TEXTS and (
+            (label[chosen] == label[word]).sum() < _MOST_WORDS
+        ):
+            covered[users] = True
+            chosen.append(word)
+    shares = np.bincount(classes, covered)[sizes > 0] / sizes[sizes > 0]
+    if shares.max() < _WARN_SHARE:
+        return None
+    proven = (shares < _ERROR_SHARE).sum() <= 1 and len(rows) >= AMPLE_ROWS
+    return _clue(search, name, [words[word].as_py() for word in chosen], proven, shares.max())
+
+
+def _clue(search: Search, name: str, words: list[str], proven: bool, share: float) -> Clue:
+    used = _mentions(search.frame, name, words) > 0
+    message = (
+        f"{name} holds {counted(len(words), 'word')} found with one class only, in "
+        f"{search.matches(used)}. That gives away up to {share:.0%} of a class."
+    )
+    return Clue(
+        "error" if proven else "warning",
+        "words",
+        (name,),
+        message,
+        search.frame.rows[used],
+        {"words": len(words), "class_share_given_away": float(share)},
+        exposed=lambda frame: {name: _mentions(frame, name, words)},
+        values=tuple(words),
+    )
