@@ -86,10 +86,11 @@ class Dataset:
         return [names[i] for i in np.sort(np.argsort(-strength, kind="stable")[:most])]
 
     def unexplained(self, frame: Frame) -> np.ndarray:
-        """A mask of the rows that no earlier finding blames."""
+        """A mask of the rows that no earlier finding about rows, not columns, blames."""
         mask = np.ones(len(frame), bool)
         for finding in self.earlier:
-            mask &= ~np.isin(frame.rows, finding.offenders.rows)
+            if len(finding.offenders.counterparts) or not finding.columns:
+                mask &= ~np.isin(frame.rows, finding.offenders.rows)
         return mask
 
     def each_chunk(self, names: Iterable[str], work: Callable[[Frame], Result]) -> Iterator[Result]:

@@ -1,0 +1,127 @@
+"""Proofs -> findings. Columns that leak in the same way share one."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from leakaudit.checks import Claim, offenders
+from leakaudit.checks.target_encoding.proofs import Proof
+from leakaudit.dataset import Dataset, Frame
+from leakaudit.findings import Chart, Finding, Severity
+from leakaudit.impact import Repair
+from leakaudit.stats.grouping import group_means
+from leakaudit.wording import counted, listed
+
+_FIX = (
+    "Encode inside the model's pipeline with sklearn.preprocessing.TargetEncoder, "
+    "which fits on the training rows and cross-fits them."
+)
+_CHART_POINTS = 200
+_CROSS_FOLDS = 5
+
+
+def own_label_weight(proof: Proof) -> float:
+    """The share that a scored row's own label has in its code, on average."""
+    sizes = proof.match.category_sizes[proof.tally.scored_rows & proof.match.reproduced]
+    return 1.0 if proof.match.leaves_own_label_out else float(np.mean(1 / sizes))
+
+
+def _chart(proof: Proof) -> Chart | None:
+    """Ranks, since a code and a mean of few labels are as good as cell values."""
+    tally = proof.tally
+    if proof.match.leaves_own_label_out:
+        return None
+    mean, code = (
+        np.argsort(np.lexsort(keys))
+        for keys in ((tally.code, tally.mean), (tally.mean, tally.code))
+    )
+    shown = np.argsort(mean)[:: len(mean) // _CHART_POINTS + 1]
+    points = np.column_stack([mean[shown], code[shown]]) / (len(mean) - 1)
+    title = f"Each category's {proof.column} against its mean label"
+    rounded = tuple(map(tuple, points.round(3).tolist()))
+    return Chart("scatter", title, rounded, "rank of the mean label", "rank of the code")
+
+
+def _account(proof: Proof) -> str:
+    category = f"each {' and '.join(proof.key)}" if proof.key else "each category of a dropped key"
+    reproduced = proof.match.reproduced[proof.tally.scored_rows]
+    return (
+        f"{proof.column} is {proof.match.recipe} of {category}, computed on {proof.scope.name} "
+        f"({reproduced.sum():,} of {len(reproduced):,} "
+        f"{'scored' if proof.scope.leaks else 'training'} rows match)."
+    )
+
+
+def _consequence(proof: Proof, severity: Severity, alone: int) -> str:
+    if not proof.scope.leaks:
+        return "The test score stays honest, but a model learns to trust the column too much."
+    if proof.match.leaves_own_label_out:
+        return (
+            "Within a category it falls as the row's own label rises, which gives that label away."
+        )
+    if severity != "error":
+        return "Its categories are so large that the score barely moves."
+    if not alone:
+        return "Each scored row's code holds part of its own label."
+    return f"For {counted(alone, 'scored row')}, the code is their own label."
+
+
+def _reencoded(
+    data: Dataset, proofs: Sequence[Proof], frame: Frame, train: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Cross-fitted means from every training row of the table, also those outside `frame`."""
+    columns = {}
+    for proof in proofs:
+        tally, rows = proof.tally, proof.rows
+        fitted = ~np.isin(rows, frame.rows[~train])
+        if not (data.split.plan or data.split.has_folds):
+            fitted &= ~tally.scored_rows
+        fold = np.where(fitted, np.arange(len(rows)) % _CROSS_FOLDS, _CROSS_FOLDS)
+        position = np.searchsorted(rows, frame.rows).clip(max=len(rows) - 1)
+        codes = np.full(len(frame), np.nan)
+        for k in range(_CROSS_FOLDS + 1):
+            others = fitted & (fold != k)
+            labels = tally.outcomes.values[others]
+            means = group_means(tally.category[others], labels, len(tally.size))
+            wanted = (fold[position] == k) & (rows[position] == frame.rows)
+            codes[wanted] = np.nan_to_num(means, nan=labels.mean())[
+                tally.category[position[wanted]]
+            ]
+        columns[proof.column] = codes
+    return columns
+
+
+def claim(data: Dataset, proofs: Sequence[Proof], severity: Severity) -> Claim:
+    proof = max(proofs, key=own_label_weight)
+    columns = tuple(each.column for each in proofs)
+    blamed = proof.tally.scored_rows & proof.match.reproduced
+    alone = int((blamed & (proof.match.category_sizes == 1)).sum())
+    message = f"{_account(proof)} {_consequence(proof, severity, alone)}"
+    if others := [name for name in columns if name != proof.column]:
+        message += f" {listed(others)} {'is' if len(others) == 1 else 'are'} made in the same way."
+    finding = Finding(
+        rule="target-encoding",
+        severity=severity,
+        columns=columns,
+        message=message,
+        fix=_FIX,
+        evidence={
+            "recipe": proof.match.recipe,
+            "key": list(proof.key),
+            "fitted_on": proof.scope.name,
+            "rows_matched": int(blamed.sum()),
+            "rows_with_own_label": alone,
+            "log10_chance": round(-proof.match.surprise / np.log(10), 1),
+        },
+        rows_affected=int(blamed.sum()),
+        offenders=offenders(proof.rows[blamed]),
+        chart=_chart(proof),
+    )
+    keyed = [each for each in proofs if each.key and each.scope.fitted.all()]
+    repair = Repair.dropping(columns)
+    if keyed:
+        repair = Repair(
+            "when encoded within the folds", columns, refit=partial(_reencoded, data, keyed)
+        )
+    return Claim(finding, repair, explains=columns)

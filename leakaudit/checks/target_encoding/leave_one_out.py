@@ -1,0 +1,91 @@
+"""Leave-one-out codes: within a category, the code falls exactly as the row's own label rises.
+
+Leaving a label out of a total does not hide it, since the other rows reveal the total.
+"""
+
+import numpy as np
+
+from leakaudit.checks.target_encoding.tally import Match, Outcomes, Tally
+from leakaudit.stats.grouping import group_means
+
+_RECIPE = "the leave-one-out mean {}"
+_MATCHED_SHARE = 0.9
+_RECOVERED_SHARE = 0.5
+_NEIGHBOURS, _MOST_SIZES = 12, 400
+_SURPRISE_PER_ROW = 0.3  # an honest row falls on the line far less often than 3 times in 4
+
+
+def with_key(tally: Tally, tolerance: float) -> Match | None:
+    """Fit a line within each category; any smoothing or rescaling keeps it exact."""
+    category, labels = tally.category, tally.outcomes.values
+    label_gap = labels - tally.mean[category]
+    code_gap = tally.row_codes - group_means(category, tally.row_codes)[category]
+    slope = group_means(category, label_gap * code_gap) / tally.variance
+    off_line = np.abs(code_gap - np.nan_to_num(slope[category], posinf=0, neginf=0) * label_gap)
+    straight = np.bincount(category, off_line > 2 * tolerance) == 0
+    testable = (tally.variance > 0) & (tally.size > 2) & (tally.scored > 0)
+    falling = straight & (slope * np.sqrt(tally.variance) < -tolerance / 4)
+    if testable.sum() < 2 or falling[testable].mean() < _MATCHED_SHARE:
+        return None
+    # One slope for every size is some other arithmetic on the label, as in `limit - label`.
+    slopes, sizes = slope[testable & falling], tally.size[testable & falling]
+    if np.ptp(slopes) < 1e-3 * np.abs(slopes).max() and not np.allclose(slopes * (sizes - 1), -1):
+        return None
+    surprise = (
+        _SURPRISE_PER_ROW * np.minimum(tally.scored, tally.size - 2)[testable & falling].sum()
+    )
+    reproduced = (falling | (straight & (tally.variance == 0)))[category]
+    recipe = _RECIPE.format(tally.outcomes.form)
+    return Match(recipe, float(surprise), reproduced, tally.size[category], True)
+
+
+def resembles_mean(codes: np.ndarray, labels: np.ndarray) -> bool:
+    """Means of the label lie within its range, vary less, and have about its mean."""
+    return bool(
+        labels.min() <= codes.min()
+        and codes.max() <= labels.max()
+        and codes.std() < labels.std()
+        and abs(codes.mean() - labels.mean()) < 5 * labels.std() / np.sqrt(len(labels))
+    )
+
+
+def _candidate_sizes(codes: np.ndarray, labels: np.ndarray, tolerance: float) -> np.ndarray:
+    """Two rows of a category of n differ in their labels by -(n - 1) times their codes."""
+    levels, first = np.unique(codes, return_index=True)
+    found = []
+    for lag in range(1, min(_NEIGHBOURS, len(levels) - 1) + 1):
+        rise = levels[lag:] - levels[:-lag]
+        others = (labels[first[:-lag]] - labels[first[lag:]]) / rise
+        slack = np.minimum(2 * tolerance * others / rise, 0.2)
+        found.append(np.rint(others[(others > 1.5) & (np.abs(others - np.rint(others)) <= slack)]))
+    sizes, counts = np.unique(np.concatenate([[], *found]) + 1, return_counts=True)
+    return sizes[np.argsort(-counts, kind="stable")[:_MOST_SIZES]]
+
+
+def without_key(
+    codes: np.ndarray, outcomes: Outcomes, scored: np.ndarray, tolerance: float
+) -> Match | None:
+    """Rebuild the categories: in one of n rows, label + (n - 1) * code is always their total."""
+    if not resembles_mean(codes, outcomes.values):
+        return None
+    cells, row_cell, weight = np.unique(
+        codes + 1j * outcomes.values, return_inverse=True, return_counts=True
+    )
+    code, label = cells.real, cells.imag
+    size_of_cell = np.zeros(len(cells))
+    for tries, size in enumerate(_candidate_sizes(code, label, tolerance)):
+        if tries == _NEIGHBOURS and not size_of_cell.any():
+            break
+        totals, slack = label + (size - 1) * code, 2 * size * tolerance
+        order = np.argsort(totals)
+        category = np.empty(len(cells), int)
+        category[order] = np.cumsum(np.diff(totals[order], prepend=totals[order[0]]) > slack)
+        rows = np.bincount(category, weight)
+        mean = np.bincount(category, weight * label) / rows
+        whole = (rows % size == 0) & (np.bincount(category) > 1)
+        size_of_cell[whole[category] & (np.abs(size * mean[category] - totals) <= slack)] = size
+    sizes = size_of_cell[row_cell]
+    if (sizes > 0)[scored].mean() < _RECOVERED_SHARE or (size_of_cell > 0).sum() < 4:
+        return None
+    surprise = _SURPRISE_PER_ROW * (sizes > 0)[scored].sum()
+    return Match(_RECIPE.format(outcomes.form), float(surprise), sizes > 0, sizes, True)

@@ -1,0 +1,62 @@
+"""Encoders with any formula: the code orders the categories exactly as their mean label does.
+
+Ranks, rescaled means and unsmoothed odds do so across all categories. Smoothed codes do so among
+categories of one size. An honest column keeps that order only where the gaps between the means
+are wide against their noise, so only narrow gaps count as evidence.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from leakaudit.checks.target_encoding.tally import Match, Tally
+from leakaudit.stats.grouping import dense_codes
+
+_FEWEST_CATEGORIES = 6
+
+
+def _log_arrangements(strata: np.ndarray, values: np.ndarray) -> float:
+    """The log of how many ways there are to order the values within their strata."""
+    cells = dense_codes(strata * len(values) + dense_codes(values))
+    return sum(
+        sign * count * math.lgamma(size + 1)
+        for sign, codes in ((1, strata), (-1, cells))
+        for size, count in zip(*np.unique(np.bincount(codes), return_counts=True), strict=True)
+    )
+
+
+def _surprise(tally: Tally, code: np.ndarray, strata: np.ndarray) -> float:
+    """0 unless the mean never falls as the code rises, within each stratum."""
+    mean = np.round(tally.mean / np.abs(tally.mean).max(), 12) * np.abs(tally.mean).max()
+    order = np.lexsort((mean, code, strata))
+    mean, code, strata = mean[order], code[order], strata[order]
+    same_stratum = strata[1:] == strata[:-1]
+    if (same_stratum & (mean[1:] < mean[:-1])).any():
+        return 0
+
+    # A category keeps its code while its mean stays between the codes below and above.
+    starts = np.append(True, ~same_stratum | (code[1:] != code[:-1]))
+    cell = np.cumsum(starts) - 1
+    below = np.append(-np.inf, np.where(same_stratum, mean[:-1], -np.inf))[starts]
+    above = np.append(np.where(same_stratum, mean[1:], np.inf), np.inf)[np.append(starts[1:], True)]
+    grid = tally.outcomes.step / tally.size
+    room = np.empty(len(order))
+    room[order] = (above - below)[cell]
+    chance = tally.chance_within(np.maximum(room - grid, grid)).clip(1e-3)
+    by_noise = -np.log(chance).sum() / 2  # each gap is shared by two categories
+    return min(by_noise, _log_arrangements(strata, mean), _log_arrangements(strata, code))
+
+
+def orderings(tally: Tally) -> Iterator[Match]:
+    if len(tally.size) < _FEWEST_CATEGORIES:
+        return
+    form = tally.outcomes.form
+    ways = {f"a rank or rescaling of the mean {form}": np.zeros(len(tally.size), int)}
+    if tally.keyed:
+        ways[f"a smoothed function of the mean {form}"] = tally.size
+    rising = np.cov(tally.row_codes, tally.outcomes.values)[0, 1] > 0
+    for recipe, strata in ways.items():
+        if surprise := _surprise(tally, tally.code if rising else -tally.code, strata):
+            everywhere = np.ones(len(tally.category), bool)
+            yield Match(recipe, surprise, everywhere, tally.unpooled_size()[tally.category])

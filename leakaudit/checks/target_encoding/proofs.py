@@ -1,0 +1,101 @@
+"""Try each way of making a suspect column, on each set of rows that it could be fitted on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from leakaudit.checks.target_encoding import leave_one_out
+from leakaudit.checks.target_encoding.ordering import orderings
+from leakaudit.checks.target_encoding.recipes import known_recipes
+from leakaudit.checks.target_encoding.suspects import Key, Suspect, key_codes
+from leakaudit.checks.target_encoding.tally import Match, Outcomes, Tally
+from leakaudit.dataset import Frame
+from leakaudit.dataset.sides import Split
+
+_FEWEST_ROWS = 8
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Rows that an encoder was fitted on, and those among them whose labels it must not know."""
+
+    name: str
+    fitted: np.ndarray
+    scored: np.ndarray
+    leaks: bool = True
+
+
+@dataclass(frozen=True)
+class Proof:
+    column: str
+    key: Key
+    scope: Scope
+    match: Match
+    tally: Tally
+    rows: np.ndarray  # the row number of each of the tally's rows
+
+
+def scopes(frame: Frame, split: Split) -> list[Scope]:
+    """The leaking scopes first."""
+    held_out = split.held_out(frame.side)
+    found = [Scope("all rows", np.ones(len(frame), bool), held_out)]
+    if split.plan or split.has_folds or not split.pairs:
+        return found
+    for pair in split.pairs:
+        train, test = pair.masks(frame.side)
+        if len(split.pairs) > 1:
+            found.append(Scope(" and ".join(pair.names), train | test, test))
+        if pair.names[0] == "train":
+            found.append(Scope(f"the {pair.names[1]} rows", test, test))
+    train = split.fits[0].masks(frame.side)[0]
+    return [*found, Scope("the training rows", train, train, leaks=False)]
+
+
+def _matches(tally: Tally, falling: bool, tolerance: float) -> Iterator[Match | None]:
+    if falling:
+        yield leave_one_out.with_key(tally, tolerance)
+        return
+    yield from known_recipes(tally, tolerance)
+    yield from orderings(tally)
+    if not tally.keyed:
+        yield leave_one_out.without_key(
+            tally.row_codes, tally.outcomes, tally.scored_rows, tolerance
+        )
+
+
+def _proofs(
+    frame: Frame, suspect: Suspect, scope: Scope, forms: Sequence[Outcomes]
+) -> Iterator[Proof]:
+    column = frame[suspect.name]
+    tolerance = column.tolerance if column.step < 1 else 1e-9
+    for key in (*suspect.falling_keys, *suspect.keys, ()):
+        falling = key in suspect.falling_keys
+        used = scope.fitted & ~np.isnan(column.values)
+        for name in key:
+            used &= frame[name].present
+        scored = scope.scored[used]
+        if scored.sum() < _FEWEST_ROWS:
+            continue
+        category = _dense_subset(key_codes(frame, key) if key else column.codes, used)
+        for form in forms:
+            outcomes = replace(form, values=form.values[used])
+            tally = Tally(category, column.values[used], outcomes, scored, keyed=bool(key))
+            for match in filter(None, _matches(tally, falling, tolerance)):
+                yield Proof(suspect.name, key, scope, match, tally, frame.rows[used])
+
+
+def _dense_subset(codes: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """The codes under the mask, renumbered to leave no gaps."""
+    return (np.cumsum(np.bincount(codes[used]) > 0) - 1)[codes[used]]
+
+
+def prove(
+    frame: Frame, suspect: Suspect, split: Split, forms: Sequence[Outcomes], needed: float
+) -> Proof | None:
+    """The first account of the column that is too surprising for chance."""
+    for scope in scopes(frame, split):
+        for proof in _proofs(frame, suspect, scope, forms):
+            if proof.match.surprise > needed:
+                return proof
+    return None

@@ -1,0 +1,103 @@
+"""A cheap screen, on the sample, for columns that could be codes and for their keys."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import combinations
+
+import numpy as np
+
+from leakaudit.checks.target_encoding.leave_one_out import resembles_mean
+from leakaudit.checks.target_encoding.tally import Outcomes
+from leakaudit.dataset import Dataset, Frame
+from leakaudit.stats.association import standardised
+from leakaudit.stats.grouping import determines, joint_codes, representatives
+
+Key = tuple[str, ...]
+
+_MOST_COLUMNS, _MOST_KEYS, _MOST_PAIRED = 200, 60, 12
+_PROBE_ROWS, _COMPARED_ROWS, _FEWEST_COMPARED = 3000, 120, 8
+_LEAST_Z = 2.5  # K categories of noise give a code a z-score near the root of K
+_KEYS_PER_SUSPECT = 3
+
+
+@dataclass(frozen=True)
+class Suspect:
+    name: str
+    keys: tuple[Key, ...]  # within whose categories the column is constant
+    falling_keys: tuple[Key, ...]  # within whose categories it falls as the label rises
+
+
+def key_codes(frame: Frame, key: Key) -> np.ndarray:
+    return reduce(joint_codes, (frame[name].codes for name in key))
+
+
+def _keys(data: Dataset) -> Iterator[tuple[Key, np.ndarray]]:
+    """Single columns, then pairs of categories; the coarsest first."""
+    frame, roles = data.labelled, data.roles
+    others = [name for name in roles.kinds if name not in (roles.target, roles.split)]
+    others.sort(key=lambda name: roles.kinds[name] == "number" and name in roles.features)
+    whole = [n for n in others[:_MOST_KEYS] if roles.kinds[n] != "number" or frame[n].step == 1]
+    singles = sorted((n for n in whole if frame[n].distinct > 1), key=lambda n: frame[n].distinct)
+    for name in singles:
+        yield (name,), frame[name].codes
+    paired = sorted(singles, key=lambda name: roles.kinds[name] != "text")[:_MOST_PAIRED]
+    for a, b in combinations(paired, 2):
+        yield (a, b), joint_codes(frame[a].codes[:_PROBE_ROWS], frame[b].codes[:_PROBE_ROWS])
+
+
+def _keys_by_column(
+    data: Dataset, names: Sequence[str], values: np.ndarray, forms: Sequence[Outcomes]
+) -> tuple[list[list[Key]], list[list[Key]]]:
+    """Compare a few rows with the first row of their category, in all columns at once."""
+    constant: list[list[Key]] = [[] for _ in names]
+    falling: list[list[Key]] = [[] for _ in names]
+    for key, codes in _keys(data):
+        first = representatives(codes)[codes]
+        rows = np.flatnonzero(first != np.arange(len(codes)))
+        rows = rows[:: len(rows) // _COMPARED_ROWS + 1]
+        if len(rows) < _FEWEST_COMPARED:
+            continue
+        change = np.nan_to_num(np.sign(values[rows] - values[first[rows]]))
+        level, falls = ~change.any(axis=0), np.zeros(len(names), bool)
+        for form in forms:
+            opposite = -np.sign(form.values[rows] - form.values[first[rows]])[:, None]
+            falls |= (change == opposite).mean(axis=0) > 0.95
+        for found, mask in ((constant, level), (falling, falls & ~level)):
+            for index in np.flatnonzero(mask):
+                known = found[index]
+                if names[index] not in key and not any(set(k) < set(key) for k in known):
+                    known.append(key)
+    return constant, falling
+
+
+def _follows_label(values: np.ndarray, forms: Sequence[Outcomes]) -> np.ndarray:
+    labels = standardised(np.column_stack([form.values for form in forms]))
+    z = np.abs(standardised(values).T @ labels).max(axis=1) / np.sqrt(len(values))
+    return z > _LEAST_Z
+
+
+def suspects(data: Dataset, forms: Sequence[Outcomes]) -> Iterator[Suspect]:
+    frame = data.labelled
+    names = data.shortlist(data.of_kind("number"), _MOST_COLUMNS)
+    values = frame.matrix(names)
+    follows = _follows_label(values, forms)
+    constant, falling = _keys_by_column(data, names, values, forms)
+    for index, name in enumerate(names):
+        column = frame[name]
+        known = ~np.isnan(column.values)
+        if known.sum() < _FEWEST_COMPARED:
+            continue
+        keys = tuple(
+            key
+            for key in constant[index][:_KEYS_PER_SUSPECT]
+            if determines(key_codes(frame, key)[known], column.codes[known])
+        )
+        like_mean = column.step != 1 and any(
+            resembles_mean(column.values[known], form.values[known]) for form in forms
+        )
+        if follows[index] and not (keys or like_mean) and data.sampled:
+            # A second pass is dear: without a key, only few fractional values are worth it.
+            follows[index] = column.step != 1 and column.distinct < len(frame) / 10
+        if falling[index] or like_mean or (follows[index] and 2 < column.distinct < known.sum()):
+            yield Suspect(name, keys, tuple(falling[index][:_KEYS_PER_SUSPECT]))
