@@ -1,0 +1,3 @@
+data: copies_honest.csv
+target: y
+split: split

@@ -1,0 +1,3 @@
+data: copies_leaky.csv
+target: y
+split: split

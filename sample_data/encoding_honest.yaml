@@ -1,0 +1,3 @@
+data: encoding_honest.csv
+target: y
+split: split

@@ -1,0 +1,3 @@
+data: encoding_leaky.csv
+target: y
+split: split

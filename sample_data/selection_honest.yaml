@@ -1,0 +1,3 @@
+data: selection_honest.csv
+target: y
+split: split

@@ -1,0 +1,3 @@
+data: selection_leaky.csv
+target: y
+split: split

@@ -1,0 +1,4 @@
+data: window_honest.csv
+target: y
+split: split
+time: date

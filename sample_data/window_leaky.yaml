@@ -1,0 +1,4 @@
+data: window_leaky.csv
+target: y
+split: split
+time: date
