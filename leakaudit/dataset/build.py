@@ -62,7 +62,9 @@ def _build(
     chunks = source.chunks()
     first = list(islice(chunks, 2))
     head = first[0].read()
-    first[0] = Chunk(0, 0, lambda: head)
+    first_read = Chunk(0, 0, lambda: head)
+    if runner.shares_memory:
+        first[0] = first_read
 
     notes = [*source.notes]
     if indexes := [name for name in source.saved_indexes if name not in _used(roles)]:
@@ -80,7 +82,7 @@ def _build(
         row_sides, split = splitter_sides(cv, Frame.joined([*map(framer, source.chunks(keys))]))
         framer = replace(framer, row_sides=row_sides)
 
-    summariser = _summariser(framer(first[0]), spec.seed)
+    summariser = _summariser(framer(first_read), spec.seed)
     summary, buckets = runner.summarise(lambda c: summariser(framer(c)), chain(first, chunks))
     links = {key: Links.joined([bucket.pop(key) for bucket in buckets]) for key in [*buckets[0]]}
     groups = {name: links.pop((name,)) for name in roles.groups}

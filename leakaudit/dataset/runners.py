@@ -21,6 +21,8 @@ _THREADS = min(os.cpu_count() or 1, 8)
 
 
 class Runner(Protocol):
+    shares_memory: bool  # whether rows that are already read cost nothing to hand over
+
     def map(self, work: Callable[[Chunk], Result], chunks: Iterable[Chunk]) -> Iterator[Result]:
         """The result for each chunk, in order."""
 
@@ -34,6 +36,8 @@ def link_bucket(across_sides: bool, parts: Sequence[Bucket]) -> Linked:
 
 class Threads:
     """Works on this machine, and holds only a few chunks at a time."""
+
+    shares_memory = True
 
     def __init__(self, progress: Progress | None = None) -> None:
         self._progress = progress

@@ -16,6 +16,7 @@ from leakaudit.wording import listed
 PURGED, TRAIN, VALID, TEST, FIRST_FOLD = range(5)
 NAMES = {TRAIN: "train", VALID: "valid", TEST: "test", PURGED: "purged"}
 MOST_FOLDS = 1000
+_SPLIT_PROBE, _MOST_TYPOS = 20, 0.1
 _SPELLINGS = {
     TRAIN: "train training trn",
     VALID: "valid validation validate val dev",
@@ -78,13 +79,18 @@ def _spellings(column: Column) -> list[str]:
 
 
 def holds_side_names(column: Column, more_rows: bool) -> bool:
-    """Whether a column's first rows are enough like a split for it to be used unasked."""
-    if column.kind != "text" or column.array.null_count or not len(column.array):
+    """Whether a column's first rows are enough like a split for it to be used unasked.
+
+    A few typos or gaps still count, so that they are reported rather than the split ignored.
+    """
+    probe = Column(column.name, column.array[:_SPLIT_PROBE])
+    if not _NAMED.keys() & _spellings(probe):
         return False
-    if column.array[0].as_py().strip().lower() not in _NAMED:
-        return False
-    sides = {_NAMED.get(text) for text in _spellings(column)}
-    return None not in sides and (len(sides) > 1 or (more_rows and sides != {VALID}))
+    sides = np.array([*(_NAMED.get(text, -1) for text in _spellings(column)), -1])[column.codes]
+    named = set(np.unique(sides[sides >= 0]).tolist())
+    if (sides < 0).any():
+        return TRAIN in named and len(named) > 1 and bool((sides < 0).mean() <= _MOST_TYPOS)
+    return len(named) > 1 or (more_rows and named != {VALID})
 
 
 def _side_of(text: str) -> int | None:

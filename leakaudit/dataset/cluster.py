@@ -1,0 +1,92 @@
+"""The work on chunks, on a Dask cluster. Hashes go from worker to worker, never to the client."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from leakaudit.dataset.links import BUCKETS
+from leakaudit.dataset.runners import Linked, Progress, Result, Summarise, link_bucket
+from leakaudit.dataset.summary import Bucket, Summary
+from leakaudit.errors import InputError
+from leakaudit.load.source import Chunk
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+CONNECT_SECONDS, WORKER_SECONDS = 4, 60
+_MERGED_AT_ONCE = 8
+
+
+def _summary_of(summarised: tuple[Summary, list[Bucket]]) -> Summary:
+    return Summary.merged([summarised[0]])  # merging cuts the samples down to size
+
+
+def _bucket_of(summarised: tuple[Summary, list[Bucket]], index: int) -> Bucket:
+    return summarised[1][index]
+
+
+class Cluster:
+    """If a worker is lost, Dask computes its results again from the files."""
+
+    shares_memory = False
+
+    def __init__(self, client: "Client", progress: Progress | None) -> None:
+        self._client, self._progress = client, progress
+
+    def _submit(self, work: Callable[..., Any], *arguments: Any) -> "Future":
+        return self._client.submit(work, *arguments, pure=False)
+
+    def _result(self, future: "Future") -> Any:
+        """Dask would wait for ever on a cluster that has no worker left."""
+        while True:
+            try:
+                return future.result(timeout=CONNECT_SECONDS)
+            except TimeoutError:
+                if future.done():
+                    return future.result()
+            try:
+                self._client.wait_for_workers(1, timeout=WORKER_SECONDS)
+            except TimeoutError as error:
+                raise InputError(
+                    f"The Dask cluster had no worker for {WORKER_SECONDS} s."
+                ) from error
+
+    def map(self, work: Callable[[Chunk], Result], chunks: Iterable[Chunk]) -> Iterator[Result]:
+        return map(self._result, [self._submit(partial(work, chunk)) for chunk in chunks])
+
+    def summarise(self, work: Summarise, chunks: Iterable[Chunk]) -> tuple[Summary, list[Linked]]:
+        summaries, buckets = [], []
+        for chunk in chunks:
+            both = self._submit(partial(work, chunk))
+            summaries.append(self._submit(_summary_of, both))
+            buckets.append([self._submit(_bucket_of, both, index) for index in range(BUCKETS)])
+        while len(summaries) > 1:
+            starts = range(0, len(summaries), _MERGED_AT_ONCE)
+            batches = [summaries[start : start + _MERGED_AT_ONCE] for start in starts]
+            summaries = [self._submit(Summary.merged, batch) for batch in batches]
+        if self._progress:
+            self._progress("Reading rows on the cluster", 0, None)
+        summary = self._result(summaries[0])
+        across_sides = summary.profile.has_sides
+        linked = [
+            self._submit(link_bucket, across_sides, list(parts))
+            for parts in zip(*buckets, strict=True)
+        ]
+        return summary, [self._result(future) for future in linked]
+
+
+@contextmanager
+def connect(address: str, progress: Progress | None = None) -> Iterator[Cluster]:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError(
+            "--scheduler needs Dask: install leakaudit with its [dask] extra."
+        ) from error
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+    with client:
+        yield Cluster(client, progress)
