@@ -16,6 +16,7 @@ from leakaudit.findings import Report
 from leakaudit.job import Job, prepare
 from leakaudit.keywords import FileName, ProbeOptions, ScanOptions, TableOptions
 from leakaudit.load import Input, open_source
+from leakaudit.load.readers.frames import is_pandas
 from leakaudit.outputs import write_reports
 from leakaudit.splitting.result import SplitResult
 
@@ -98,7 +99,8 @@ def split_job(
         tell("Writing the table", 0, 1)
         write_table(out, data, job.spec, column, values)
     write_reports(report, job.spec)
-    return SplitResult(column, report, values, data, job.spec)
+    # The result builds its table on demand, by when the caller may have sorted the frame in place.
+    return SplitResult(column, report, values, data.copy() if is_pandas(data) else data, job.spec)
 
 
 def probe_job(function: FeatureCode, job: Job, progress: Progress | None = None) -> Report:

@@ -15,7 +15,7 @@ from leakaudit.dataset.sides import NAMES, TEST, TRAIN, VALID
 from leakaudit.dataset.splitter import Folds
 from leakaudit.errors import InputError
 from leakaudit.load import Input, open_source, read_pandas, rereadable
-from leakaudit.load.readers.files import is_parquet
+from leakaudit.load.readers.files import STANDARD_INPUT, is_parquet
 from leakaudit.outputs import check_outputs, report_paths
 from leakaudit.spec import SPLIT_COLUMN, Spec
 
@@ -93,7 +93,7 @@ def prepare(
     if TRAIN not in inputs:
         raise InputError("No table was given. Name one, or set data in leakaudit.yaml.")
     paths = [table for table in inputs.values() if isinstance(table, str)]
-    if paths.count("-") > 1:
+    if paths.count(STANDARD_INPUT) > 1:
         raise InputError("Standard input can stand for only one of the files.")
     check_outputs([*writes, *report_paths(spec)], [*paths, *reads, *filter(None, [config])])
     return Job(spec, {side: rereadable(table) for side, table in inputs.items()}, folds)

@@ -102,7 +102,7 @@ def _check_apart(name: str, path: Path, sources: Sequence[Path]) -> None:
     for source in sources:
         if path == _real(source) or (path.exists() and source.exists() and path.samefile(source)):
             raise InputError(f"Will not write {name}, because it is an input.")
-        if path.is_relative_to(_real(source)):
+        if source.is_dir() and path.is_relative_to(_real(source)):
             raise InputError(f"Will not write {name}, because it is in the input folder {source}.")
 
 

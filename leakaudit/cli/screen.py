@@ -1,7 +1,7 @@
 """Standard output and standard error."""
 
 import sys
-import time
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -19,6 +19,8 @@ QUIET_SECONDS = 0.5  # work that is quicker than this shows no progress bar
 
 def show(text: str, encoding: str = "") -> None:
     """Write to standard output, by default in the encoding that the terminal expects."""
+    if sys.stdout is None:
+        raise InputError("Standard output is closed.")
     data = memoryview(text.encode(encoding or sys.stdout.encoding, "backslashreplace"))
     try:
         while data:  # an unbuffered stream may take only a part
@@ -83,16 +85,17 @@ def progress_bar() -> Iterator["Progress | None"]:
         transient=True,
         redirect_stdout=False,
     )
-    task, started = bar.add_task("", total=None), time.monotonic()
+    task = bar.add_task("Reading rows", total=None)
 
     def advance(stage: str, done: int, total: int | None) -> None:
         label = stage if total else f"{stage}: {done:,}"
         bar.update(task, description=label, completed=done if total else 0, total=total)
-        if time.monotonic() - started >= QUIET_SECONDS:
-            bar.start()
 
+    delay = threading.Timer(QUIET_SECONDS, bar.start)
+    delay.start()
     try:
         yield advance
     finally:
-        if bar.live.is_started:
-            bar.stop()
+        delay.cancel()
+        delay.join()
+        bar.live.stop()

@@ -31,7 +31,8 @@ def read_document(path: Path) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = ", ".join(filter(None, (error.context, error.problem)))
-        raise InputError(f"{path}{line}: unusable YAML: {problem}.") from error
+        hint = " If a value starts with *, put it in quotes." if "alias" in problem else ""
+        raise InputError(f"{path}{line}: unusable YAML: {problem}.{hint}") from error
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not YAML text in UTF-8 or UTF-16.") from error
 
@@ -64,7 +65,7 @@ def _check_depth(text: bytes) -> None:
 def _plain(node: yaml.Node, depth: int, values: Iterator[int]) -> Any:
     kind = node.tag.removeprefix(_STANDARD_TAG)
     if next(values) > MOST_VALUES:
-        raise _refusal(node, f"with its aliases, it passes the limit of {MOST_VALUES:,} values")
+        raise _refusal(node, f"expanded, it passes the limit of {MOST_VALUES:,} values")
     if kind not in _KINDS:
         raise _refusal(node, f"the tag {node.tag} is not allowed")
     if isinstance(node, yaml.ScalarNode):

@@ -22,12 +22,19 @@ def typed_fields(given: Any, struct: type, where: str = "") -> dict[str, Any]:
     for key, value in _mapping(given, where or "The top level").items():
         if key not in fields:
             raise unknown_name(f"{where} key".strip(), key, fields)
+        # Within an entry, an emptied list of columns must not come to mean every column.
+        if where and isinstance(fields[key].type, inspect.VarTupleType) and _is_empty(value):
+            raise InputError(f"{where}.{key} is empty. Fill it in or remove the key.")
         if value is not None:
             typed[key] = _typed(value, fields[key].type, f"{where}.{key}".lstrip("."))
     for key, field in fields.items():
         if field.required and not str(typed.get(key, "")).strip():
             raise InputError(f"{where} needs a {key}.")
     return typed
+
+
+def _is_empty(value: Any) -> bool:
+    return value is None or (isinstance(value, list | tuple) and not value)
 
 
 def _fields(struct: type) -> tuple[inspect.Field, ...]:

@@ -11,8 +11,8 @@ def words(name: str) -> list[str]:
 
 # Within each list, earlier words are better evidence.
 TARGETS = words(
-    "target label y outcome class diagnosis churn churned fraud default defaulted survived "
-    "readmitted died death converted clicked response result"
+    "target label y outcome diagnosis churn churned fraud default defaulted survived "
+    "readmitted died death converted clicked class response result"
 )
 TIMES = words("timestamp datetime date time ts ds period week month year day t step")
 BIRTHS = words("birth birthdate birthday dob born")

@@ -19,6 +19,7 @@ from leakaudit.outputs import write_text
 from leakaudit.spec import Spec
 
 _MOST_ALTERNATIVES = 3
+_WEAK = "  # only because it comes last"
 _PREAMBLE = """\
 # Drafted by `leakaudit init`. The roles are guesses: check each one, then run `leakaudit scan`.
 # Every option of `leakaudit scan` can be a key here, and a flag overrides it."""
@@ -49,10 +50,11 @@ def _draft(guesses: Guesses, spec: Spec, path: Path) -> str:
     files = {key: getattr(spec, key) for key in ("data", "valid", "test")}
     located = [_line(key, _relative(name, path)) for key, name in files.items() if name]
     as_given = {key: getattr(spec, key) for key in ("task", "cv", "date_order", "decimal")}
+    is_weak = guesses.targets and not guesses.target_is_named
     blocks = [
         _PREAMBLE,
         "\n".join(located + [_line(key, value) for key, value in as_given.items() if value]),
-        _role("target", guesses.targets, "" if guesses.target_is_named else "A weak guess."),
+        _role("target", guesses.targets) + (_WEAK if is_weak else ""),
         _list_role("group", guesses.groups, guesses.possible_groups),
         _time(guesses),
         _role("series", guesses.series),

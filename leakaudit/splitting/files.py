@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -40,7 +41,8 @@ def write_table(name: str, data: Input, spec: Spec, column: str, values: pa.Arra
     if ending == ".parquet":
         import pyarrow.parquet as pq
 
-        table = with_column(_typed(table, data, spec) if delimiter else table, column, values)
+        table = _typed(table, data, spec) if delimiter else _as_stored(table, data)
+        table = with_column(table, column, values)
         with replacing(name) as file:
             pq.write_table(table, file)
         return
@@ -63,16 +65,26 @@ def _typed(cells: pa.Table, data: Input, spec: Spec) -> pa.Table:
     return typed.replace_schema_metadata()
 
 
+def _as_stored(table: pa.Table, data: Input) -> pa.Table:
+    """With a Parquet file's metadata, which tells pandas and `scan` what was the index."""
+    if not isinstance(data, str | os.PathLike):
+        return table
+    import pyarrow.parquet as pq
+
+    return table.replace_schema_metadata(pq.ParquetDataset(os.fspath(data)).schema.metadata)
+
+
 def _write_text(
     table: pa.Table, delimiter: str, pack: Callable[[bytes], bytes], file: BinaryIO
 ) -> None:
-    if nested := [field.name for field in table.schema if pa.types.is_nested(field.type)]:
-        raise InputError(f"'{nested[0]}' holds lists or structures, so write a .parquet file.")
     header = io.StringIO()
     csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(table.column_names)
     file.write(pack(header.getvalue().encode()))
     parts = (table.slice(start, _BATCH_ROWS) for start in range(0, len(table), _BATCH_ROWS))
-    file.writelines(Threads().map(lambda part: pack(_lines(part, delimiter)), parts))
+    try:
+        file.writelines(Threads().map(lambda part: pack(_lines(part, delimiter)), parts))
+    except pa.ArrowException as error:
+        raise InputError(f"This table cannot be text ({error}). Write a .parquet file.") from error
 
 
 def _lines(table: pa.Table, delimiter: str) -> bytes:

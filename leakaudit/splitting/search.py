@@ -104,7 +104,12 @@ class _Search:
             data, report = self._audited(sides)
         if self._spec.impact and any(finding.severity == "error" for finding in report.findings):
             report = audit(replace(data, spec=self._spec), self._progress)
-        return sides, report, [*_kept_together(followed), *self._layout.remarks(sides)]
+        notes = [*_kept_together(followed), *self._layout.remarks(sides)]
+        if report.verdict == "fail":
+            notes.append(
+                "No split was found that passes. What remains needs the fix that it names."
+            )
+        return sides, report, notes
 
     def _having(self, values: pa.Array) -> HeldSource:
         # A source's numbers are floats.

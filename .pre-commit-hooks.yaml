@@ -1,0 +1,7 @@
+- id: leakaudit
+  name: leakaudit
+  description: Audit the table that leakaudit.yaml describes for leakage.
+  entry: leakaudit scan
+  language: python
+  files: (?i)\.(csv|tsv|parquet)(\.gz)?$|leakaudit.*\.ya?ml$
+  pass_filenames: false

@@ -1,0 +1,60 @@
+"""What only a real process shows: its imports, its pipes and its terminal."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from leakaudit.cli import screen
+
+COMMAND = [sys.executable, "-m", "leakaudit"]
+PASSING = ["--target", "y", "--select", "duplicate-rows"]
+
+
+def test_help_imports_nothing_numeric():
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "scan", "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
+    assert "click" in imported
+    assert not imported & {"numpy", "pyarrow", "pandas", "rich"}
+
+
+def test_a_table_can_be_piped_in():
+    command = [*COMMAND, "scan", "-", *PASSING, "--format", "json"]
+    run = subprocess.run(command, input=Path("visits.csv").read_bytes(), capture_output=True)
+    assert (run.returncode, json.loads(run.stdout)["data"]["rows"], run.stderr) == (0, 300, b"")
+
+
+@pytest.mark.parametrize("arguments", [["scan", "visits.csv", *PASSING], ["--help"]])
+def test_a_closed_pipe_is_quiet_and_no_pass(arguments):
+    reader, writer = os.pipe()
+    os.close(reader)
+    run = subprocess.run([*COMMAND, *arguments], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (run.returncode, run.stderr) == (141, b"")
+
+
+def test_progress_shows_only_on_a_terminal(monkeypatch):
+    with screen.progress_bar() as progress:
+        assert progress is None
+
+    pty = pytest.importorskip("pty")
+    watcher, terminal = pty.openpty()
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("TTY_INTERACTIVE", "1")
+    monkeypatch.setattr(screen, "QUIET_SECONDS", 0)
+    with os.fdopen(terminal, "w") as stream:
+        monkeypatch.setattr(sys, "stderr", stream)
+        with screen.progress_bar() as progress:
+            progress("Checking", 1, 2)
+            os.read(watcher, 1)  # waits for the bar to start
+        os.set_blocking(watcher, False)
+        assert b"Checking" in os.read(watcher, 65536)
+    os.close(watcher)
