@@ -1,0 +1,99 @@
+"""Mean and median fills: a spike of equal values at the centre of all the other rows."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from leakaudit.checks.fitted_on_all_rows.evidence import known, probe_values, training_values
+from leakaudit.dataset import Dataset, Frame
+from leakaudit.stats.tails import poisson_tail
+
+_FEWEST_LEVELS = 10
+_FEWEST_FILLED = 3
+_NEIGHBOURS = 4
+_CENTRAL = 0.1  # how far from the middle rank a median can seem to be in a sample
+_SPIKE_CHANCE = 1e-3
+_COARSEST_STEP = 0.02  # of the spread
+_MOST_MEDIAN_CHANCE = 0.25
+_MOST_PLANNED_CHANCE = 0.08  # with no training rows to contrast, the fit must say more
+
+
+def _ordinary_count(counts: np.ndarray, level: int) -> int:
+    """How many rows a value hereabouts has at most, when it is no fill."""
+    around = np.r_[counts[max(level - _NEIGHBOURS, 0) : level], counts[level + 1 :][:_NEIGHBOURS]]
+    return int(around.max())
+
+
+def _spikes(values: np.ndarray, mean: float) -> set[float]:
+    """Values near the mean or the median that far more rows hold than hold their neighbours."""
+    ordered = np.sort(values)
+    if not (ordered[_FEWEST_FILLED - 1 :] == ordered[: 1 - _FEWEST_FILLED]).any():
+        return set()
+    levels, counts = np.unique(values, return_counts=True)
+    if len(levels) < _FEWEST_LEVELS:
+        return set()
+    central = np.abs((np.cumsum(counts) - counts / 2) / len(values) - 0.5) < _CENTRAL
+    candidates = {int(np.abs(levels - mean).argmin()), int((counts * central).argmax())}
+    return {
+        float(levels[level])
+        for level in candidates
+        if counts[level] >= max(_FEWEST_FILLED, 2 * _ordinary_count(counts, level) + 1)
+    }
+
+
+def _is_mean(data: Dataset, frame: Frame, name: str, fill: float) -> bool:
+    column = frame[name]
+
+    def fits(values: np.ndarray) -> bool:
+        others = values[values != fill]
+        return len(others) > 0 and abs(others.mean() - fill) <= column.tolerance
+
+    values = known(column.values)
+    fine = column.step < _COARSEST_STEP * values.std()
+    return fine and fits(values) and not any(map(fits, training_values(data, frame, name)))
+
+
+def _is_median(data: Dataset, frame: Frame, name: str, fill: float) -> bool:
+    """As many rows lie above a median as below, give or take those that really hold it."""
+    column = frame[name]
+    level = int(np.searchsorted(column.levels, fill))
+    genuine, spike = _ordinary_count(column.counts[:-1], level), int(column.counts[level])
+
+    def imbalance(values: np.ndarray) -> float:
+        return abs(np.sign(values - fill).sum())
+
+    values = known(column.values)
+    chance = (2 * genuine + 1) / math.sqrt(2 * math.pi * (len(values) - spike))
+    training = training_values(data, frame, name)
+    # Amounts that people choose heap up on many round values, and a fill on only one.
+    alone = spike > 2 * np.delete(column.counts[:-1], level)[1:-1].max()
+    return (
+        alone
+        and fill != 0  # changes and returns are often 0, and as often above as below
+        and chance < (_MOST_MEDIAN_CHANCE if training else _MOST_PLANNED_CHANCE)
+        and poisson_tail(spike, genuine) < _SPIKE_CHANCE
+        and imbalance(values) <= genuine
+        and all(imbalance(part) > genuine + 1 for part in training)
+    )
+
+
+def _worth_a_pass(values: np.ndarray, fill: float, mean: float, tolerance: float) -> bool:
+    balanced = abs(np.sign(values - fill).sum()) < 4 * math.sqrt(len(values))
+    return abs(fill - mean) <= tolerance or (fill != 0 and balanced)
+
+
+def filled(data: Dataset, names: Sequence[str]) -> dict[str, list[str]]:
+    """The columns whose gaps hold the mean, or the median, of all rows."""
+    suspects = [
+        (name, fill)
+        for name, mean in zip(names, data.profile.moments(names).mean, strict=True)
+        for fill in _spikes(probe_values(data, name), mean)
+        if _worth_a_pass(probe_values(data, name), fill, mean, data.sample[name].tolerance)
+    ]
+    if not suspects:
+        return {}
+    frame = data.fetch(name for name, _ in suspects)
+    means = [name for name, fill in suspects if _is_mean(data, frame, name, fill)]
+    medians = [name for name, fill in suspects if _is_median(data, frame, name, fill)]
+    return {"a mean fill": means, "a median fill": [n for n in medians if n not in means]}

@@ -1,0 +1,72 @@
+"""Min-max scaling: a range of exactly 0 to 1, of which only held-out rows reach an end.
+
+Shares, probabilities and pixels lie between 0 and 1 too, so reaching both ends must itself be
+unlikely: for one column by the gap to the next values, or because every column does it.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from leakaudit.checks.fitted_on_all_rows.evidence import (
+    PRECISION,
+    beyond_chance,
+    known,
+    training_moments,
+)
+from leakaudit.dataset import Column, Dataset
+from leakaudit.dataset.moments import Moments
+
+_LOWER_ENDS = (0, -1)
+_NEIGHBOURS = 5
+_FEWEST_ALIKE = 3
+_COARSEST_STEP = 0.0011
+_LIKELY = 0.5
+
+
+def _spans(moments: Moments, low: float) -> np.ndarray:
+    return (np.abs(moments.low - low) <= PRECISION) & (np.abs(moments.high - 1) <= PRECISION)
+
+
+def _grid(column: Column) -> float:
+    return float(np.diff(column.levels).min())
+
+
+def _chance_of_ends(column: Column, rows: int) -> float:
+    """How likely values of this density and grid are to land on both ends unaided."""
+    ordered = np.sort(known(column.values))
+    if len(ordered) <= 2 * _NEIGHBOURS or ordered[0] == ordered[1] or ordered[-1] == ordered[-2]:
+        return 1
+    reach = np.array([ordered[_NEIGHBOURS] - ordered[0], ordered[-1] - ordered[-1 - _NEIGHBOURS]])
+    ends = _grid(column) * _NEIGHBOURS / reach * rows / len(column.values)
+    return float(ends.prod()) if ends.max() < _LIKELY else 1
+
+
+def _all_alike(spanning: list[Column], inside: int) -> bool:
+    """Every column within the range reaches both ends, and not on one common grid."""
+    fine = [column for column in spanning if column.step < _COARSEST_STEP]
+    grids = {round(_grid(column), 6) for column in fine}
+    return len(spanning) == inside and len(grids) >= _FEWEST_ALIKE
+
+
+def _scaled_from(data: Dataset, names: Sequence[str], low: float, alpha: float) -> list[str]:
+    whole = data.profile.moments(names)
+    spans = _spans(whole, low)
+    needs_held_out = spans.copy()
+    for part in training_moments(data, names):
+        needs_held_out &= ~_spans(part, low)
+    if not any(data.sample[names[i]].distinct > 2 for i in np.flatnonzero(needs_held_out)):
+        return []
+    within = np.flatnonzero((whole.low >= low - PRECISION) & (whole.high <= 1 + PRECISION))
+    inside = [i for i in within if data.sample[names[i]].distinct > 2]
+    spanning = [data.sample[names[i]] for i in inside if spans[i]]
+    chances = {column.name: _chance_of_ends(column, data.rows) for column in spanning}
+    if _all_alike(spanning, len(inside)):
+        return [*chances]
+    unlikely = {name: chance for name, chance in chances.items() if chance < 1}
+    scaled = beyond_chance(unlikely, len(names), alpha)
+    return scaled if {names[i] for i in np.flatnonzero(needs_held_out)} & {*scaled} else []
+
+
+def min_max_scaled(data: Dataset, names: Sequence[str], alpha: float) -> list[str]:
+    return [name for low in _LOWER_ENDS for name in _scaled_from(data, names, low, alpha)]

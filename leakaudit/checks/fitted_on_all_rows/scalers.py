@@ -1,0 +1,119 @@
+"""Standard scaling, centring, PCA and robust scaling: a centre of exactly 0."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from leakaudit.checks.fitted_on_all_rows.evidence import (
+    PRECISION,
+    beyond_chance,
+    known,
+    probe_values,
+    training_moments,
+    training_values,
+)
+from leakaudit.dataset import Column, Dataset, Frame
+from leakaudit.stats.grouping import group_means
+
+_NEAR_ZERO = 0.2  # standard errors; only such means are looked at
+_ROUNDING_SIGMAS = 4
+_COARSEST_STEP = 0.011  # of the spread; on a coarser grid a round mean or median is ordinary
+_FEWEST_LEVELS = 20
+_LOPSIDED = 0.01
+_MOST_COMPONENTS = 30
+
+
+def _rounding(column: Column) -> float:
+    """How far rounding can have moved the column's mean. Ties round the same way."""
+    if not column.step:
+        return 0
+    shares = column.counts[:-1] / column.counts[:-1].sum()
+    return _ROUNDING_SIGMAS * column.step * math.sqrt(shares @ shares / 12)
+
+
+def _centred_within_keys(data: Dataset, name: str, slack: float) -> bool:
+    """Centring within each moment or each declared group uses no row that is held out."""
+    if data.sampled:
+        return False
+    values = np.nan_to_num(data.sample[name].values)
+    keys = filter(None, [data.roles.order, *data.roles.groups])
+    means = (group_means(data.sample.group_codes(key), values) for key in keys)
+    return any(np.abs(each).max() <= slack for each in means)
+
+
+def centred(data: Dataset, names: Sequence[str], alpha: float) -> dict[str, list[str]]:
+    """Columns with a mean of 0 on all rows and not on the training rows, by kind of step."""
+    whole, training = data.profile.moments(names), training_moments(data, names)
+    spread, sample_spread = whole.std(), whole.std(ddof=1)
+    error = spread / np.sqrt(whole.count)
+    unit: dict[str, float] = {}
+    other: dict[str, float] = {}
+    for i in np.flatnonzero(np.abs(whole.mean) < _NEAR_ZERO * error):
+        name, column = names[i], data.sample[names[i]]
+        slack = _rounding(column) + PRECISION * spread[i]
+        if (
+            column.step > _COARSEST_STEP * spread[i]
+            or abs(whole.mean[i]) > slack
+            or any(part.count[i] and abs(part.mean[i]) <= slack for part in training)
+            or _centred_within_keys(data, name, slack + column.step)
+        ):
+            continue
+        chance = max(abs(whole.mean[i]), column.step / whole.count[i]) / error[i]
+        off_one = min(abs(spread[i] - 1), abs(sample_spread[i] - 1))
+        symmetric = abs(whole.low[i] + whole.high[i]) < _LOPSIDED * spread[i]
+        if off_one <= slack:
+            unit[name] = chance * min(1, 2 * off_one / error[i])
+        elif column.distinct >= _FEWEST_LEVELS and not symmetric:  # grids and waves are symmetric
+            other[name] = chance
+    scaled, shifted = (beyond_chance(found, len(names), alpha) for found in (unit, other))
+    if len(scaled + shifted) > 1 and _uncorrelated(data, (scaled + shifted)[:_MOST_COMPONENTS]):
+        return {"PCA": scaled + shifted}
+    return {"standard scaling": scaled, "centring": shifted}
+
+
+def _uncorrelated(data: Dataset, names: list[str]) -> bool:
+    """Whether centred columns are orthogonal far beyond chance, as principal components are."""
+
+    def products(frame: Frame) -> np.ndarray:
+        matrix = np.nan_to_num(frame.matrix(names))
+        return matrix.T @ matrix
+
+    total = np.sum([*data.each_chunk(names, products)], axis=0)
+    norms = np.sqrt(total.diagonal())
+    correlations = total / np.outer(norms, norms) - np.eye(len(names))
+    return bool(np.abs(correlations).max() * math.sqrt(data.rows) < _NEAR_ZERO / 10)
+
+
+def _off_robust(values: np.ndarray) -> float:
+    """How far the median is from 0, or the interquartile range from 1."""
+    ordered = np.sort(values)
+    positions = np.array([0.25, 0.5, 0.75]) * (len(values) - 1)
+    low, middle, high = np.interp(positions, np.arange(len(values)), ordered)
+    return float(max(abs(middle), abs(high - low - 1)))
+
+
+def _may_be_robust(data: Dataset, name: str) -> bool:
+    column = data.sample[name]
+    for values in (probe_values(data, name), column.values):
+        values = known(values)
+        if len(values) < _FEWEST_LEVELS or _off_robust(values) > 5 / math.sqrt(len(values)):
+            return False
+    return column.step < _COARSEST_STEP
+
+
+def robust_scaled(data: Dataset, names: Sequence[str], alpha: float) -> list[str]:
+    """Columns with median 0 and interquartile range 1 on all rows, but not the training rows."""
+    whole = data.profile.moments(names)
+    straddling = np.flatnonzero((whole.low < 0) & (whole.high > 0))
+    suspects = [names[i] for i in straddling if _may_be_robust(data, names[i])]
+    if not suspects:
+        return []
+    frame, chances = data.fetch(suspects), {}
+    for name in suspects:
+        values, slack = known(frame[name].values), frame[name].step + PRECISION
+        if _off_robust(values) <= slack and not any(
+            _off_robust(part) <= slack for part in training_values(data, frame, name)
+        ):
+            chances[name] = slack**2 * len(values)
+    return beyond_chance(chances, len(names), alpha)

@@ -1,0 +1,145 @@
+"""A held-out side that is unlike the training side.
+
+The null hypothesis is that independent units were dealt to the sides at random. A column is
+reported if it differs by a margin that matters, and by more than chance allows for the number of
+units and of comparisons.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from leakaudit.checks import Claim, Outcome, Skip, Thresholds
+from leakaudit.checks.split_shift.distances import Difference, differences
+from leakaudit.checks.split_shift.units import Units, is_counter
+from leakaudit.dataset import Dataset, Frame, Pair
+from leakaudit.dataset.sides import PURGED
+from leakaudit.findings import Chart, Finding
+from leakaudit.stats.grouping import dense_codes, lowest, top_up
+from leakaudit.wording import listed
+
+_MOST_ROWS = 3000
+_SIDE_QUOTA = 500
+_MOST_PAIRS = 12
+_FEWEST_ROWS = 10
+_MOST_CONFIRMED = 200
+_CHART_BARS = 12
+_LATER = 0.9  # the share of held-out rows that follow nearly all training rows
+_EVEN = 0.98
+
+
+@dataclass(frozen=True)
+class Shift:
+    pair: Pair
+    difference: Difference
+    chance: float
+    excuse: str
+
+
+def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
+    pairs = [pair for pair in data.split.pairs if pair.names[0] != "valid"][-_MOST_PAIRS:]
+    frame = _bounded(data, rng)
+    pairs = [p for p in pairs if min(mask.sum() for mask in p.masks(frame.side)) >= _FEWEST_ROWS]
+    if not pairs:
+        raise Skip(f"fewer than {_FEWEST_ROWS} rows on a side")
+    names = [*data.features, *filter(None, [data.roles.target])]
+    tests = len(names) * len(pairs)
+    shifts = [
+        shift
+        for pair, found in zip(pairs, differences(frame, names, pairs), strict=True)
+        for shift in _confirmed(data, frame, pair, found, limits, tests)
+    ]
+    unexcused = [shift for shift in shifts if not shift.excuse]
+    return Outcome([Claim(_finding(data, unexcused or shifts))] if shifts else [], len(frame))
+
+
+def _bounded(data: Dataset, rng: Generator) -> Frame:
+    frame = data.sample
+    usable = frame.side != PURGED
+    priority = np.where(usable, rng.random(len(frame)), np.inf)
+    sides = dense_codes(frame.side)
+    quota = min(_SIDE_QUOTA, _MOST_ROWS // (sides.max() + 1))
+    return frame.take(top_up(lowest(priority, _MOST_ROWS), priority, sides, quota) & usable)
+
+
+def _confirmed(
+    data: Dataset, frame: Frame, pair: Pair, found: list[Difference], limits: Thresholds, tests: int
+) -> list[Shift]:
+    """The differences that stay beyond chance once dependent rows are counted as one."""
+    bar = limits["alpha"] / tests
+    suspects = [d for d in found if d.distance >= limits["distance"] and d.chance() < bar]
+    if not suspects:
+        return []
+    suspects.sort(key=lambda difference: -difference.distance)
+    masks = pair.masks(frame.side)
+    units, excuse = Units(frame, data.features, masks), _excuse(data, frame, pair)
+    return [
+        Shift(pair, difference, min(1, chance * tests), excuse)
+        for difference in suspects[:_MOST_CONFIRMED]
+        if difference.name == data.roles.target or not is_counter(frame[difference.name], masks)
+        if (chance := difference.chance(units.rows_per_unit(difference.name))) < bar
+    ]
+
+
+def _excuse(data: Dataset, frame: Frame, pair: Pair) -> str:
+    """Why the sides are meant to differ, if they are."""
+    train, test = pair.masks(frame.side)
+    for name in filter(None, [data.roles.order, *data.of_kind("date")]):
+        times = frame[name].values
+        if _follows(times[test], times[train]) or _is_a_period(data, times[test], times[train]):
+            return "The sides cover different periods, so some drift is expected."
+    if data.has_classes and _balanced(data.labelled, pair):
+        return "The training classes are equal in size, as after resampling, which explains it."
+    return ""
+
+
+def _follows(later: np.ndarray, earlier: np.ndarray) -> bool:
+    earlier = earlier[~np.isnan(earlier)]
+    return len(earlier) > 0 and bool((later > np.quantile(earlier, _LATER)).mean() >= _LATER)
+
+
+def _is_a_period(data: Dataset, held_out: np.ndarray, training: np.ndarray) -> bool:
+    """A fold that is one stretch of time, with the others before and after it."""
+    inside = (training > np.nanmin(held_out, initial=np.inf)) & (
+        training < np.nanmax(held_out, initial=-np.inf)
+    )
+    return data.split.has_folds and bool(inside.mean() < 1 - _LATER)
+
+
+def _balanced(frame: Frame, pair: Pair) -> bool:
+    """Whether the training side has every class equally often, and the held-out side has not."""
+    assert frame.label is not None
+    train, test = (
+        np.bincount(frame.y[mask].astype(int), minlength=len(frame.label.classes))
+        for mask in pair.masks(frame.side)
+    )
+    return bool(train.min() >= _EVEN * train.max() and 0 < test.min() < _EVEN**10 * test.max())
+
+
+def _finding(data: Dataset, shifts: list[Shift]) -> Finding:
+    shifts = sorted(shifts, key=lambda shift: (-shift.difference.distance, shift.chance))
+    distances: dict[str, float] = {}
+    for shift in shifts:
+        distances.setdefault(shift.difference.name, round(shift.difference.distance, 3))
+    top, label = shifts[0], data.roles.target
+    shown = [f"the label {name}" if name == label else name for name in distances]
+    shown.sort(key=lambda name: name in distances)
+    message = (
+        f"{top.pair.names[1].capitalize()} differs from {top.pair.names[0]} in {listed(shown)}. "
+        f"The distance for {top.difference.name} is {top.difference.distance:.2f} on a scale "
+        f"from 0 to 1, which a random split gives with p < {max(top.chance, 1e-12):.0e}."
+    )
+    return Finding(
+        rule="split-shift",
+        severity="info" if top.excuse else "warning",
+        columns=tuple(distances),
+        message=f"{message} {top.excuse}".strip(),
+        fix=(
+            "Check that the held-out rows are like those the model will meet. If the difference "
+            "is an accident, split again with train_test_split(..., shuffle=True, stratify=y)."
+        ),
+        evidence={"distances": distances, "label_differs": label in distances, "p": top.chance},
+        sides=data.split.sides_of([*dict.fromkeys(shift.pair for shift in shifts)]),
+        chart=Chart("bars", "Distance between the sides", tuple(distances.items())[:_CHART_BARS]),
+    )
