@@ -1,5 +1,6 @@
 """Score the reference model twice, and put intervals on the result."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,9 @@ _MOST_CLASSES = 200
 _RARE_QUOTA = 150
 _TIME_BLOCKS = 50
 _FEWEST_CLUSTERS = 20
+_REPEATS, _REPEATED_ROWS = 3, 2000
+
+Trial = tuple[np.ndarray, np.ndarray]  # the leaky model's predictions, and the honest one's
 
 
 @dataclass(frozen=True)
@@ -60,33 +64,37 @@ def _widened(matrix: np.ndarray, extra: Values) -> np.ndarray:
     return np.column_stack([matrix, *map(as_ranks, extra.values())]).astype(np.float32)
 
 
-def _predictions(data: Dataset, frame: Frame, repair: Repair, rng: Generator) -> list[np.ndarray]:
-    """The leaky model's predictions, then the honest one's."""
-    shared = design_matrix(frame, [name for name in data.features if name not in repair.drop])
+def _trials(data: Dataset, frame: Frame, repair: Repair, rng: Generator) -> Iterator[Trial]:
+    hidden = {*repair.drop, *repair.unused}
+    shared = design_matrix(frame, [name for name in data.features if name not in hidden])
     blamed = {name: frame[name].values for name in repair.drop}
-    leaky = _widened(shared, blamed | dict(repair.exposed(frame) if repair.exposed else {}))
+    as_given = _widened(shared, blamed | dict(repair.exposed(frame) if repair.exposed else {}))
 
-    def honest(train: np.ndarray) -> np.ndarray:
+    def as_repaired(train: np.ndarray) -> np.ndarray:
         return _widened(shared, repair.refit(frame, train)) if repair.refit else shared
 
-    given = given_folds(data, frame, rng)
-    repaired = repaired_folds(data, frame, given, repair, rng)
-    seed = int(rng.integers(2**31))
-    return [
-        held_out_predictions(lambda _: leaky, frame, given, seed),
-        held_out_predictions(honest, frame, repaired, seed),
-    ]
+    # On a small table, the luck of two different fold assignments could pass for a gain.
+    refolded = data.split.plan and (repair.together or repair.in_time_order)
+    for _ in range(_REPEATS if refolded and len(frame) <= _REPEATED_ROWS else 1):
+        given = given_folds(data, frame, rng)
+        repaired = repaired_folds(data, frame, given, repair, rng)
+        seed = int(rng.integers(2**31))
+        leaky = held_out_predictions(lambda _: as_given, frame, given, seed)
+        honest = held_out_predictions(as_repaired, frame, repaired, seed)
+        if repair.in_time_order and data.split.plan:
+            leaky[~_is_scored(honest)] = np.nan  # the same period for both, or drift would count
+        if _is_scored(leaky).any() and _is_scored(honest).any():
+            yield leaky, honest
 
 
 def _impact(
-    metric: Metric, y: np.ndarray, predictions: list[np.ndarray], weights: np.ndarray, phrase: str
+    metric: Metric, y: np.ndarray, trials: list[Trial], weights: np.ndarray, phrase: str
 ) -> Impact | None:
-    scores, rows = [], 0
-    for predicted in predictions:
+    def scores(predicted: np.ndarray) -> np.ndarray:
         scored = _is_scored(predicted)
-        rows = max(rows, int(scored.sum()))
-        scores.append(SCORERS[metric.name](y[scored], predicted[scored], weights[:, scored]))
-    leaky, honest = scores
+        return SCORERS[metric.name](y[scored], predicted[scored], weights[:, scored])
+
+    leaky, honest = np.mean([[*map(scores, trial)] for trial in trials], axis=0)
     if not np.isfinite(leaky[0] + honest[0]):
         return None
     gain = leaky - honest if metric.higher_is_better else honest - leaky
@@ -97,7 +105,7 @@ def _impact(
         repair=phrase,
         honest_interval=interval(honest),
         inflation_interval=interval(gain),
-        rows=rows,
+        rows=int(_is_scored(trials[0][1]).sum()),
     )
 
 
@@ -111,17 +119,13 @@ def measure(data: Dataset, repair: Repair, rng: Generator) -> Measurement | None
     if label is None or (data.has_classes and len(label.classes) > _MOST_CLASSES):
         return None
     frame = _bounded(data, data.labelled if repair.frame is None else repair.frame, repair, rng)
-    if not len(frame):
-        return None
-    leaky, honest = _predictions(data, frame, repair, rng)
-    if repair.in_time_order and data.split.plan:
-        leaky[~_is_scored(honest)] = np.nan  # the same period for both, or drift would count
-    if not (_is_scored(leaky).any() and _is_scored(honest).any()):
+    trials = list(_trials(data, frame, repair, rng)) if len(frame) else []
+    if not trials:
         return None
 
     weights = bootstrap_weights(_clusters(frame, repair), rng)
     metrics = dict.fromkeys([metric_for(label.task), metric_for(label.task, data.spec.metric)])
-    impacts = [_impact(m, frame.y, [leaky, honest], weights, repair.phrase) for m in metrics]
+    impacts = [_impact(m, frame.y, trials, weights, repair.phrase) for m in metrics]
     usual, shown = impacts[0], impacts[-1]
     if usual is None or usual.honest is None or shown is None:
         return None

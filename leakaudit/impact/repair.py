@@ -21,6 +21,8 @@ class Repair:
     exposed: Callable[[Frame], Values] | None = None
     # Columns for the honest model, computed from the training rows under the mask.
     refit: Callable[[Frame, np.ndarray], Values] | None = None
+    # Columns that neither model sees, such as a key that its code stands in for.
+    unused: tuple[str, ...] = ()
     # A non-negative code for each row; rows that share one must be on the same side.
     together: Callable[[Frame], np.ndarray] | None = None
     # Training must end before scoring starts, by at least the horizon.

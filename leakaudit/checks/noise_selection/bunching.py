@@ -48,7 +48,7 @@ class Scores:
     @property
     def excess(self) -> np.ndarray:
         """z, less what several classes add to it by chance."""
-        return self.z - np.sqrt(self.freedom - 1)
+        return self.z - (np.sqrt(self.freedom) - 1)
 
     def redrawn(self, which: np.ndarray, rng: Generator) -> np.ndarray:
         """Draws of these columns' noise in z, from each row's influence on the correlations."""

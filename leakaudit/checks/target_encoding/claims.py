@@ -121,7 +121,7 @@ def claim(data: Dataset, proofs: Sequence[Proof], severity: Severity) -> Claim:
     keyed = [each for each in proofs if each.key and each.scope.fitted.all()]
     repair = Repair.dropping(columns)
     if keyed:
-        repair = Repair(
-            "when encoded within the folds", columns, refit=partial(_reencoded, data, keyed)
-        )
+        keys = tuple(name for each in keyed for name in each.key)
+        refit = partial(_reencoded, data, keyed)
+        repair = Repair("when encoded within the folds", columns, refit=refit, unused=keys)
     return Claim(finding, repair, explains=columns)

@@ -14,6 +14,7 @@ from leakaudit.checks.target_encoding.tally import Match, Tally
 from leakaudit.stats.grouping import dense_codes
 
 _FEWEST_CATEGORIES = 6
+_ONE_WAY_SHARE = _BALANCED_SHARE = 0.75
 
 
 def _log_arrangements(strata: np.ndarray, values: np.ndarray) -> float:
@@ -48,8 +49,19 @@ def _surprise(tally: Tally, code: np.ndarray, strata: np.ndarray) -> float:
     return min(by_noise, _log_arrangements(strata, mean), _log_arrangements(strata, code))
 
 
+def _could_be_trend(tally: Tally) -> bool:
+    """In a panel every period holds the same units, so its mean moves far less than noise would.
+
+    Periods show as codes that run one way through the rows, or as keyless codes of equal size.
+    """
+    steps = np.sign(np.diff(tally.row_codes))
+    one_way = abs(steps.sum()) > (2 * _ONE_WAY_SHARE - 1) * np.abs(steps).sum()
+    balanced = np.bincount(tally.size).max() > _BALANCED_SHARE * len(tally.size)
+    return bool(one_way or (balanced and not tally.keyed))
+
+
 def orderings(tally: Tally) -> Iterator[Match]:
-    if len(tally.size) < _FEWEST_CATEGORIES:
+    if len(tally.size) < _FEWEST_CATEGORIES or _could_be_trend(tally):
         return
     form = tally.outcomes.form
     ways = {f"a rank or rescaling of the mean {form}": np.zeros(len(tally.size), int)}

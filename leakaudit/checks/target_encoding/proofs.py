@@ -52,12 +52,15 @@ def scopes(frame: Frame, split: Split) -> list[Scope]:
     return [*found, Scope("the training rows", train, train, leaks=False)]
 
 
-def _matches(tally: Tally, falling: bool, tolerance: float) -> Iterator[Match | None]:
+def _matches(
+    tally: Tally, falling: bool, periods: bool, tolerance: float
+) -> Iterator[Match | None]:
     if falling:
         yield leave_one_out.with_key(tally, tolerance)
         return
     yield from known_recipes(tally, tolerance)
-    yield from orderings(tally)
+    if not periods:
+        yield from orderings(tally)
     if not tally.keyed:
         yield leave_one_out.without_key(
             tally.row_codes, tally.outcomes, tally.scored_rows, tolerance
@@ -71,6 +74,7 @@ def _proofs(
     tolerance = column.tolerance if column.step < 1 else 1e-9
     for key in (*suspect.falling_keys, *suspect.keys, ()):
         falling = key in suspect.falling_keys
+        periods = (frame.roles.order,) in suspect.keys  # a trend orders those honestly
         used = scope.fitted & ~np.isnan(column.values)
         for name in key:
             used &= frame[name].present
@@ -81,7 +85,7 @@ def _proofs(
         for form in forms:
             outcomes = replace(form, values=form.values[used])
             tally = Tally(category, column.values[used], outcomes, scored, keyed=bool(key))
-            for match in filter(None, _matches(tally, falling, tolerance)):
+            for match in filter(None, _matches(tally, falling, periods, tolerance)):
                 yield Proof(suspect.name, key, scope, match, tally, frame.rows[used])
 
 

@@ -12,11 +12,11 @@ import numpy as np
 
 from leakaudit.checks.target_encoding.tally import Match, Tally
 
-_PROBE = 48
+_PROBE, _PROBED_SHARE = 48, 0.4
 _MATCHED_SHARE = 0.75
-_MISS_RATE = 0.02  # rare categories, gaps and colliding codes spoil a few matches
-_BEST_HONEST_PURITY = 0.9
-_SMALL_SIZES = np.arange(1, 41)
+_MISS_RATE = 0.02  # rare categories and gaps spoil a few matches
+_BEST_HONEST_PURITY, _PURE_PER_MIXED = 0.9, 3
+_SMALL_SIZES, _COLLIDING_SIZES = np.arange(1, 41), 7
 _FINE_TOLERANCE, _LARGE_CATEGORY = 1e-5, 50
 
 
@@ -121,14 +121,28 @@ def _judged(
     mixed = tally.variance[which] > 0
     if hit[mixed].sum() < 2 or min(hit.mean(), hit[mixed].mean()) < _MATCHED_SHARE:
         return None
-    ratios = np.where(hit, (1 - _MISS_RATE) / chance, _MISS_RATE / (1 - chance))
+    evidence = np.log(np.where(hit, (1 - _MISS_RATE) / chance, _MISS_RATE / (1 - chance)))
+    # An honest probability may be exactly 0 or 1, so pure categories only add to other evidence.
+    from_mixed = evidence[mixed].sum()
+    surprise = from_mixed + min(evidence[~mixed].sum(), _PURE_PER_MIXED * from_mixed)
     reproduced = np.isin(tally.category, which[hit])
     sizes = tally.unpooled_size()[tally.category]
-    return Match(recipe, float(np.log(ratios).sum()), reproduced, sizes)
+    return Match(recipe, float(surprise), reproduced, sizes)
 
 
 def _hits(formula: Formula, stats: Stats, code: np.ndarray, tolerance: float) -> np.ndarray:
     return np.abs(formula(stats) - code[:, None]) <= tolerance
+
+
+def _collides(tally: Tally, formula: Formula, code: np.ndarray, tolerance: float) -> np.ndarray:
+    """Codes that small categories with different rates share, so that their pool tests nothing."""
+    if tally.keyed or not tally.outcomes.is_indicator:
+        return np.zeros(len(code), bool)
+    size, total = (part[1:] for part in np.tril_indices(_COLLIDING_SIZES + 1))
+    rate = total / size
+    hits = _hits(formula, Stats(rate, size, rate * (1 - rate)), code, tolerance)
+    spread = np.where(hits, rate, 0).max(axis=1) - np.where(hits, rate, 1).min(axis=1)
+    return spread > 2 * tolerance + 1e-9
 
 
 def known_recipes(tally: Tally, tolerance: float) -> Iterator[Match]:
@@ -139,7 +153,7 @@ def known_recipes(tally: Tally, tolerance: float) -> Iterator[Match]:
     probe = which[np.linspace(0, len(which) - 1, min(_PROBE, len(which))).astype(int)]
     probed = _stats(tally, probe)
     for recipe, formula in _formulas(tally, probe):
-        if _hits(formula, probed, tally.code[probe], tolerance).any(axis=1).mean() < 0.6:
+        if _hits(formula, probed, tally.code[probe], tolerance).any(axis=1).mean() < _PROBED_SHARE:
             continue
         stats = _stats(tally, which)
         hits = _hits(formula, stats, tally.code[which], tolerance)
@@ -147,7 +161,9 @@ def known_recipes(tally: Tally, tolerance: float) -> Iterator[Match]:
         moved = formula(Stats(stats.mean + nudge, stats.size, stats.variance)) - formula(stats)
         width = np.nansum(2 * tolerance * nudge / np.abs(moved), axis=1)
         chance = _chance(tally, which, width, tolerance)
-        if match := _judged(tally, recipe, which, hits.any(axis=1), chance):
+        hit = hits.any(axis=1)
+        tested = hit | ~_collides(tally, formula, tally.code[which], tolerance)
+        if match := _judged(tally, recipe, which[tested], hit[tested], chance[tested]):
             yield match
     if not tally.outcomes.is_indicator:
         hit = np.abs(tally.median - tally.code)[which] <= tolerance

@@ -64,7 +64,7 @@ def _keys_by_column(
             opposite = -np.sign(form.values[rows] - form.values[first[rows]])[:, None]
             falls |= (change == opposite).mean(axis=0) > 0.95
         for found, mask in ((constant, level), (falling, falls & ~level)):
-            for index in np.flatnonzero(mask):
+            for index in np.flatnonzero(mask).tolist():
                 known = found[index]
                 if names[index] not in key and not any(set(k) < set(key) for k in known):
                     known.append(key)

@@ -1,0 +1,18 @@
+import pytest
+from scipy import stats
+
+from leakaudit.stats import tails
+
+
+@pytest.mark.parametrize("rate", [1e-4, 0.3, 0.99])
+@pytest.mark.parametrize(("count", "trials"), [(0, 9), (9, 9), (4, 30), (310, 1000), (11, 10)])
+def test_binomial(count, trials, rate):
+    expected = stats.binom.sf(count - 1, trials, rate)
+    assert tails.binomial_tail(count, trials, rate) == pytest.approx(expected, rel=1e-6, abs=1e-300)
+
+
+@pytest.mark.parametrize("x", [0, 0.01, 3, 40, 5000])
+@pytest.mark.parametrize("shape", [0.5, 7, 45.5, 5100])
+def test_gamma(shape, x):
+    expected = stats.gamma.cdf(x, shape)
+    assert tails.gamma_lower_tail(shape, x) == pytest.approx(expected, rel=1e-6, abs=1e-300)
