@@ -1,0 +1,1 @@
+"""Planted leaks and honest twins. Each module has `cases(rng)`."""
