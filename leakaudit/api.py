@@ -85,11 +85,11 @@ def split_job(
     from leakaudit.splitting.search import find_split
 
     shape, tell = Shape.of(test_size, folds), progress or (lambda stage, done, total: None)
-    data, *other_sides = job.inputs.values()
-    if other_sides or job.folds is not None:
+    if len(job.inputs) > 1 or job.folds is not None:
         raise InputError("split takes one table and no other sides. Join the files first.")
     if out is not None:
         ending_of(out)
+    (data,) = job.repeatable().inputs.values()
     source = HeldSource.of(open_source([data], job.spec), tell)
     column, values, report = find_split(
         replace(source, names=[out]) if out else source, job.spec, shape, tell
@@ -106,6 +106,7 @@ def split_job(
 def probe_job(function: FeatureCode, job: Job, progress: Progress | None = None) -> Report:
     from leakaudit.probing import run_probe
 
+    job = job.repeatable()
     with job.dataset(progress) as data:
         report = run_probe(function, data, job.pandas_table(data), progress)
     write_reports(report, job.spec)

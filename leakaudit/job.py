@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,7 @@ from leakaudit.dataset.sides import NAMES, TEST, TRAIN, VALID
 from leakaudit.dataset.splitter import Folds
 from leakaudit.errors import InputError
 from leakaudit.load import Input, open_source, read_pandas, rereadable
-from leakaudit.load.readers.files import STANDARD_INPUT, is_parquet
+from leakaudit.load.readers.files import is_parquet
 from leakaudit.outputs import check_outputs, report_paths
 from leakaudit.spec import SPLIT_COLUMN, Spec
 
@@ -30,6 +30,10 @@ class Job:
     spec: Spec
     inputs: Mapping[int, Input]  # by side code, in the order train, valid, test
     folds: Folds | None = None
+
+    def repeatable(self) -> "Job":
+        """The same job, with any pipe or one-off stream kept so that it can be opened again."""
+        return replace(self, inputs={side: rereadable(each) for side, each in self.inputs.items()})
 
     @contextmanager
     def dataset(self, progress: Progress | None = None) -> Iterator[Dataset]:
@@ -93,10 +97,8 @@ def prepare(
     if TRAIN not in inputs:
         raise InputError("No table was given. Name one, or set data in leakaudit.yaml.")
     paths = [table for table in inputs.values() if isinstance(table, str)]
-    if paths.count(STANDARD_INPUT) > 1:
-        raise InputError("Standard input can stand for only one of the files.")
     check_outputs([*writes, *report_paths(spec)], [*paths, *reads, *filter(None, [config])])
-    return Job(spec, {side: rereadable(table) for side, table in inputs.items()}, folds)
+    return Job(spec, inputs, folds)
 
 
 def _is_path(value: object) -> bool:
@@ -104,4 +106,6 @@ def _is_path(value: object) -> bool:
 
 
 def _is_parquet_path(table: Input) -> bool:
-    return isinstance(table, str) and (Path(table).is_dir() or is_parquet(table))
+    if not isinstance(table, str):
+        return False
+    return Path(table).is_dir() or (Path(table).is_file() and is_parquet(table))

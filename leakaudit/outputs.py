@@ -12,6 +12,8 @@ from leakaudit.errors import InputError
 from leakaudit.findings import Report
 from leakaudit.spec import Spec
 
+_STANDARD_OUTPUT = 1
+
 
 def report_paths(spec: Spec) -> list[str]:
     """Every file that the Spec asks for. A report's extension must name a format."""
@@ -106,11 +108,20 @@ def _check_apart(name: str, path: Path, sources: Sequence[Path]) -> None:
             raise InputError(f"Will not write {name}, because it is in the input folder {source}.")
 
 
+def _is_standard_output(path: Path) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(_STANDARD_OUTPUT))
+    except OSError:  # it is closed
+        return False
+
+
 def _check_writable(name: str, path: Path) -> None:
     if _is_stream(name):
         return
     if path.is_dir() or name.endswith(os.sep):
         raise InputError(f"Cannot write '{name}': it is a folder.")
+    if path.exists() and _is_standard_output(path):
+        raise InputError(f"Will not replace {name}, because standard output goes there.")
     if path.exists() and not os.access(path, os.W_OK):
         raise InputError(f"Cannot write {name}: it is read-only.")
     with _draft_of(path):

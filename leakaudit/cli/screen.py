@@ -22,10 +22,16 @@ def show(text: str, encoding: str = "") -> None:
     if sys.stdout is None:
         raise InputError("Standard output is closed.")
     data = memoryview(text.encode(encoding or sys.stdout.encoding, "backslashreplace"))
-    try:
+    with _printing():
         while data:  # an unbuffered stream may take only a part
             data = data[sys.stdout.buffer.write(data) :]
         sys.stdout.buffer.flush()
+
+
+@contextmanager
+def _printing() -> Iterator[None]:
+    try:
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -53,7 +59,7 @@ def console() -> Iterator["Console"]:
     from rich.console import Console
 
     rich_console = Console()
-    with rich_console.capture() as captured:
+    with _printing(), rich_console.capture() as captured:
         yield rich_console
     show(captured.get())
 

@@ -94,6 +94,8 @@ def _sequence(value: Any) -> Iterable[Any]:
 
 
 def _text(value: Any, where: str) -> str:
+    if isinstance(value, str) and not value:  # often a shell variable that was never set
+        raise InputError(f"{where} is empty.")
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, timedelta):

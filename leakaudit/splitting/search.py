@@ -37,7 +37,7 @@ def find_split(source: HeldSource, spec: Spec, shape: Shape, progress: Progress)
     search = _Search(source, _for_new_split(spec, column), shape, spec.cv == "time", progress)
     sides, report, notes = search.run()
     if column in source.schema.names:
-        notes.insert(0, f"The split in column {column} was replaced by the new one.")
+        notes.insert(0, f"The new split replaces the values that column {column} had.")
     return Solution(column, shape.column(sides), replace(report, notes=(*notes, *report.notes)))
 
 

@@ -32,7 +32,7 @@ def raising(error):
         ("scan visits.csv --reported-score nan", "must be a number"),
         ("scan visits.csv --config absent.yaml", "Cannot read absent.yaml"),
         ("scan visits.csv --scheduler 127.0.0.1:1", "needs Parquet"),
-        ("scan - --test -", "only one of the files"),
+        ("scan ''", "data is empty"),
         ("split visits.csv", "Missing option '--out'"),
         ("split visits.csv --out new.csv --folds many", "'many'"),
         ("probe visits.csv", "No table was given"),

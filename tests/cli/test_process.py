@@ -26,10 +26,11 @@ def test_help_imports_nothing_numeric():
     assert not imported & {"numpy", "pyarrow", "pandas", "rich"}
 
 
-def test_a_table_can_be_piped_in():
-    command = [*COMMAND, "scan", "-", *PASSING, "--format", "json"]
+def test_a_piped_table_can_be_read_twice():
+    command = [*COMMAND, "split", "-", "--out", "new.csv", *PASSING, "--format", "json"]
     run = subprocess.run(command, input=Path("visits.csv").read_bytes(), capture_output=True)
-    assert (run.returncode, json.loads(run.stdout)["data"]["rows"], run.stderr) == (0, 300, b"")
+    assert (run.returncode, json.loads(run.stdout)["data"]["rows"]) == (0, 300)
+    assert len(Path("new.csv").read_text().splitlines()) == 301
 
 
 @pytest.mark.parametrize("arguments", [["scan", "visits.csv", *PASSING], ["--help"]])
@@ -39,6 +40,14 @@ def test_a_closed_pipe_is_quiet_and_no_pass(arguments):
     run = subprocess.run([*COMMAND, *arguments], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (run.returncode, run.stderr) == (141, b"")
+
+
+def test_the_file_that_standard_output_goes_to_is_not_replaced():
+    Path("log.txt").write_text("earlier\n")
+    with Path("log.txt").open("a") as log:
+        command = [*COMMAND, "scan", "visits.csv", "--output", "log.txt"]
+        run = subprocess.run(command, stdout=log, stderr=subprocess.PIPE)
+    assert (run.returncode, Path("log.txt").read_text()) == (2, "earlier\n")
 
 
 def test_progress_shows_only_on_a_terminal(monkeypatch):
