@@ -110,11 +110,8 @@ class Column:
     def hashes(self) -> np.ndarray:
         """A 64-bit word for each value, the same in every frame. Not evenly spread."""
         if self.kind == "text":
-            encoded = self.array.dictionary_encode(null_encoding="encode")
-            texts = encoded.dictionary
-            data = np.frombuffer(texts.buffers()[2] or b"", np.uint8)
-            by_text = hashing.hash_strings(data, arrays.raw_values(texts, np.int32, extra=1))
-            words = by_text[arrays.raw_values(encoded.indices, np.int32)]
+            data = np.frombuffer(self.array.buffers()[2] or b"", np.uint8)
+            words = hashing.hash_strings(data, arrays.raw_values(self.array, np.int32, extra=1))
         elif self.kind == "date":
             words = arrays.raw_values(self.array, np.uint64)
         else:

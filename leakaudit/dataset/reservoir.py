@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from leakaudit import arrays
 from leakaudit.dataset.frame import Frame
 from leakaudit.dataset.label import MOST_NUMBERED_CLASSES
 from leakaudit.stats.grouping import dense_codes, lowest, top_up
@@ -35,10 +36,11 @@ def run_priority(frame: Frame, seed: int) -> np.ndarray:
 
 def _few_codes(words: np.ndarray) -> np.ndarray | None:
     """Dense codes, unless there are too many values for them to be classes."""
-    if len(np.unique(words[:1000])) > _MOST_STRATA:
-        return None
-    levels = np.unique(words)
-    return np.searchsorted(levels, words) if len(levels) <= _MOST_STRATA else None
+    for part in (words[:1000], words):
+        encoded = arrays.from_numpy(part).dictionary_encode()
+        if len(encoded.dictionary) > _MOST_STRATA:
+            return None
+    return arrays.raw_values(encoded.indices, np.int32)
 
 
 @dataclass(frozen=True)

@@ -30,11 +30,14 @@ def hash_strings(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         return np.zeros(0, np.uint64)
     padded = np.concatenate([data[: offsets[-1]], np.zeros(8, np.uint8)])
     word_at_byte = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
+    unused_bits = _ALL_BITS << ((lengths & 7) << 3).view(np.uint64)
+    if lengths.max() < 8:  # one word each, as most categories and ids are
+        return scramble(word_at_byte[offsets[:-1]] & ~unused_bits) + lengths.view(np.uint64)
     word_counts = lengths // 8 + 1
     ends = np.cumsum(word_counts)
     starts = ends - word_counts
     position = np.arange(ends[-1]) - np.repeat(starts, word_counts)
     words = word_at_byte[np.repeat(offsets[:-1], word_counts) + 8 * position]
-    words[ends - 1] &= ~(_ALL_BITS << (8 * (lengths % 8)).astype(np.uint64))
-    mixed = scramble(scramble(words) + position.view(np.uint64))
+    words[ends - 1] &= ~unused_bits
+    mixed = scramble(words + scramble(position) * (position > 0))
     return np.add.reduceat(mixed, starts) + lengths.view(np.uint64)
