@@ -59,7 +59,7 @@ def score(value: float, impact: Impact) -> str:
         large = abs(value) >= 10 ** (_ERROR_DIGITS - 1)
         return f"{value:,.0f}" if large else f"{value:.{_ERROR_DIGITS}g}"
     close = impact.honest is not None and abs(impact.leaky - impact.honest) < 10**-_SCORE_DECIMALS
-    falsely_perfect = value < 1 == round(value, _SCORE_DECIMALS)
+    falsely_perfect = round(value, _CLOSE_SCORE_DECIMALS) < 1 == round(value, _SCORE_DECIMALS)
     return f"{value:z.{_CLOSE_SCORE_DECIMALS if close or falsely_perfect else _SCORE_DECIMALS}f}"
 
 

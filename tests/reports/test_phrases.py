@@ -40,6 +40,7 @@ def test_headline(report, expected):
             "ROC AUC 0.812 as given, 0.809 without it. The difference is within chance.",
         ),
         (Impact("r2", 0.998, -0.001, "without it"), "R² 0.998 as given, 0.00 without it."),
+        (Impact("r2", 0.9999, 0.5, "without it"), "R² 1.00 as given, 0.50 without it."),
         (
             Impact("rmse", 0.00123, 45678.9, "without it"),
             "RMSE 0.00123 as given, 45,679 without it.",
