@@ -10,9 +10,11 @@ from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.column import Column
 from leakaudit.dataset.sides import PURGED
 from leakaudit.stats.grouping import joint_codes, lowest, representatives, top_up
+from leakaudit.stats.monotone import one_way_share
 
 _FEWEST_ROWS = 8
 _FEWEST_ORIGINALS = 0.1  # with fewer, the table is coarse and its rows are equal by chance
+_LONG_TREND = 300  # rows; real series seldom rise for so long without a dip
 _ID_HEAD = 300
 _MISSING_COLLISIONS = 8
 
@@ -66,13 +68,15 @@ def in_order(frame: Frame) -> np.ndarray:
 
 
 def miss_against_drift(data: Dataset, miss: Callable[[Frame], tuple[np.ndarray, ...]]) -> float:
-    """How a fit's misses change from row to row, against how the label does.
+    """How much a fit's misses jitter from row to row, against how much the label does.
 
     `miss` gives the misses and the label. Series that trend together, and lags, fit the label's
     level well, but score about 1 or more here.
     """
     errors, label = (part[in_order(data.run)] for part in miss(data.run))
-    steps = np.abs(np.diff([errors, label]))
+    if not has_clock(data) and len(label) >= _LONG_TREND and one_way_share(label) == 1:
+        return 0.0  # the file was sorted by the label
+    steps = np.abs(np.diff([errors, label], 2))
     steps = steps[:, np.isfinite(steps).all(axis=0) & (steps[1] > 0)]
     return float(np.median(steps[0]) / np.median(steps[1])) if steps.size else np.inf
 
@@ -95,6 +99,11 @@ def is_serial_column(frame: Frame, column: Column) -> bool:
         return False
     main_side = frame.side == np.bincount(frame.side).argmax()
     return is_serial(column.values[main_side & frame.originals])
+
+
+def rows_affected(data: Dataset, rows: np.ndarray) -> int | None:
+    """A count from a sample is not given as the table's, or an accepted ceiling could hide it."""
+    return None if data.sampled else len(rows)
 
 
 def is_labelled(frame: Frame) -> np.ndarray:

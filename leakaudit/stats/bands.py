@@ -54,6 +54,8 @@ def guess_by_band(values: np.ndarray, classes: np.ndarray) -> np.ndarray:
 def _expected_past(distances: np.ndarray) -> float:
     """How many of a class should lie past a cut, if its near flank fell off like a normal's."""
     near, middle = np.quantile(distances, [0.25, 0.5])
+    if middle == near == distances.max() > distances.min():  # a pile of zeros hides the flank
+        return _expected_past(distances[distances < middle]) if len(distances) > 100 else 0.0
     if middle <= near:
         return 0.0
     return len(distances) * normal_tail(middle * _QUARTILE / (middle - near))

@@ -73,7 +73,7 @@ def _forward(scaled: np.ndarray, y: np.ndarray, most: int, worth: float) -> list
     return chosen
 
 
-def _backward(scaled: np.ndarray, y: np.ndarray, chosen: list[int], worth: float) -> list[int]:
+def prune_columns(scaled: np.ndarray, y: np.ndarray, chosen: list[int], worth: float) -> list[int]:
     """Drop the column that helps least, while it gains under `worth` variances."""
     chosen = list(chosen)
     while chosen:
@@ -101,7 +101,7 @@ def select_columns(scaled: np.ndarray, y: np.ndarray, most: int) -> list[int]:
     if slopes is not None:
         pool = np.union1d(chosen, np.argsort(-np.abs(slopes))[:most]).astype(int)
         chosen = pool[_forward(scaled[:, pool], y, min(len(pool), len(y) - 3), 0)].tolist()
-    return _backward(scaled, y, chosen, worth)
+    return prune_columns(scaled, y, chosen, worth)
 
 
 def separating_slopes(matrix: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, int]:

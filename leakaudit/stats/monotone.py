@@ -8,7 +8,7 @@ import numpy as np
 def one_way_share(values: np.ndarray) -> float:
     """Of the steps from row to row that move at all, the share that go the usual way."""
     steps = np.diff(values[~np.isnan(values)])
-    up, down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    up, down = int((steps > 0).sum()), int((steps < 0).sum())
     return max(up, down) / max(up + down, 1)
 
 

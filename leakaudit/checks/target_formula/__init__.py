@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from leakaudit.checks import Claim, Outcome, Thresholds, offenders
-from leakaudit.checks.screening import labelled_rows, probe_rows
+from leakaudit.checks.screening import labelled_rows, probe_rows, rows_affected
 from leakaudit.checks.target_formula import boundary, identity
 from leakaudit.checks.target_formula.terms import Formula, Pool
 from leakaudit.dataset import Dataset
@@ -85,7 +85,7 @@ def _claim(data: Dataset, formulas: Sequence[Formula]) -> Claim:
             "formulas": [formula.text for formula in formulas],
             "rows_matching": len(lead.rows),
         },
-        rows_affected=len(rows),
+        rows_affected=rows_affected(data, rows),
         offenders=offenders(rows),
     )
     # The reference model's trees cannot do arithmetic, so the leaky one is handed the result.

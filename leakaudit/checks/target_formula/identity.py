@@ -20,15 +20,19 @@ from leakaudit.checks.target_formula.terms import (
     Term,
 )
 from leakaudit.dataset import Dataset, Frame
-from leakaudit.stats.linear import least_squares
+from leakaudit.findings import Severity
+from leakaudit.stats.association import standardised
+from leakaudit.stats.linear import least_squares, prune_columns
 
 _VIEWS = ((PLAIN, PLAIN), (LOG, LOG), (PLAIN, LOG), (LOG, PLAIN), (LOG1P, PLAIN), (ROOT, PLAIN))
 _MOST_TRANSFORMED = 300
 _MOST_INTERACTING = 8
+_MOST_PRODUCTS = 5
+_ESSENTIAL = 8  # leaving a term out must add this many times the squared misses
 _USUAL_SHARE = 0.3
 _FEW_VALUES = 20
-_ALL_ROWS = 0.98
-_FINE, _COARSE = 0.03, 0.3  # misses, as a share of the label's spread
+_ALL_ROWS, _MOST_ROWS, _USUAL_COPY = 0.98, 0.9, 0.8  # shares of the rows
+_FINE, _ROUGH, _COARSE = 0.03, 0.1, 0.3  # misses, as a share of the label's spread
 _MANY_ROWS = 200
 _DRIFT = 0.3
 _UNIT_SLOPE = 0.15
@@ -53,10 +57,12 @@ def find(data: Dataset, pool: Pool, limits: Thresholds) -> Formula | None:
     telling = _telling_rows(data.labelled)
     tried = []
     for equation in _equations(data, pool, telling):
-        if formula := _exact(data, equation, telling, limits):
+        formula = _exact(data, equation, telling, limits)
+        if formula and formula.severity == "error":
             return formula
-        tried.append(equation)
-    return next(filter(None, (_near(data, equation, limits) for equation in tried)), None)
+        tried.append((equation, formula))
+    doubts = (formula or _near(data, equation, limits) for equation, formula in tried)
+    return next(filter(None, doubts), None)
 
 
 def _telling_rows(frame: Frame) -> np.ndarray:
@@ -85,7 +91,8 @@ def _equations(data: Dataset, pool: Pool, telling: np.ndarray) -> Iterator[Equat
     if involved:
         label = Term(PLAIN, (target,))
         factors = list(dict.fromkeys([*involved, *data.shortlist(pool.names, _MOST_INTERACTING)]))
-        for most in (_MOST_INTERACTING // 2, _MOST_INTERACTING):
+        factors = [name for name in factors if data.roles.kinds[name] == "number"]
+        for most in (_MOST_INTERACTING // 2, _MOST_INTERACTING) if factors else ():
             if fit := robust_fit(*pool.only(factors[:most]).interactions(), probed(label)):
                 yield Equation(label, fit)
 
@@ -97,16 +104,21 @@ def _spread(y: np.ndarray) -> float:
 
 
 def _slack(frame: Frame, equation: Equation, spread: float) -> np.ndarray:
-    """The miss that rounding explains. In a label of few values, none of its own."""
+    """The miss that rounding explains, in each row."""
     by_terms = np.abs(equation.sum.slopes) @ [term.slack(frame) for term in equation.sum.terms]
     return 1.1 * (by_terms + equation.label.slack(frame, is_label=True)) + 1e-4 * spread
 
 
 def _refitted(frame: Frame, equation: Equation, rows: np.ndarray, slack: np.ndarray) -> Equation:
-    """Fitted on these rows, with the shortest slopes that fit about as well."""
-    terms = equation.sum.terms
+    """Fitted on these rows, with only the essential terms and the shortest slopes that will do.
+
+    Many terms that each help a little, and cancel, can approximate any smooth label.
+    """
     y = equation.label.values(frame)[rows]
-    values = np.column_stack([term.values(frame)[rows] for term in terms])
+    values = np.column_stack([term.values(frame)[rows] for term in equation.sum.terms])
+    every = list(range(values.shape[1]))
+    kept = prune_columns(standardised(values), y - y.mean(), every, _ESSENTIAL * len(y)) or [0]
+    terms, values = tuple(equation.sum.terms[index] for index in kept), values[:, kept]
     best, _ = least_squares(values, y)
     allowed = 1.1 * np.abs((miss := y - values @ best) - np.median(miss)).mean()
     allowed += 1e-3 * np.median(slack[rows])
@@ -116,7 +128,7 @@ def _refitted(frame: Frame, equation: Equation, rows: np.ndarray, slack: np.ndar
         for intercept in (0.0, float(f"{np.median(miss):.{digits + 2}g}")):
             if np.abs(miss - intercept).mean() <= allowed:
                 return Equation(equation.label, Sum(terms, slopes, intercept))
-    return equation
+    return Equation(equation.label, Sum(terms, *least_squares(values, y)))
 
 
 def _exact(
@@ -134,7 +146,7 @@ def _exact(
         return None
     equation = _refitted(frame, equation, close, slack)
     miss = np.abs(equation.miss(frame)[0])
-    holds = miss <= slack
+    holds = miss <= _slack(frame, equation, spread)
     if not _is_proof(data, equation, miss[judged], holds[judged], y[judged], limits):
         return None
     how = "exactly" if miss[holds].max() < 1e-6 * spread else "to rounding"
@@ -143,7 +155,9 @@ def _exact(
     text = equation.text("=")
     message = f"{text} holds {how} in {holds.sum():,} of {known.sum():,} {rows}."
     columns = equation.sum.columns
-    return Formula("error", columns, text, message, frame.rows[holds], equation.sum.values)
+    is_partial_copy = len(columns) == 1 and holds[judged].mean() < _MOST_ROWS
+    severity: Severity = "warning" if is_partial_copy else "error"
+    return Formula(severity, columns, text, message, frame.rows[holds], equation.sum.values)
 
 
 def _is_proof(
@@ -156,7 +170,8 @@ def _is_proof(
 ) -> bool:
     """Rounding must be small beside the label, and the rows it leaves out must be plain misses."""
     size, share = len(equation.sum.terms), holds.mean()
-    if share < limits["row_share"]:
+    has_products = any(len(term.columns) > 1 for term in equation.sum.terms)
+    if share < limits["row_share"] or (has_products and size > _MOST_PRODUCTS):
         return False
     typical = np.sqrt((miss[holds] ** 2).mean())
     fineness = typical / _spread(y[holds])
@@ -164,20 +179,22 @@ def _is_proof(
     if share < _ALL_ROWS:
         # One column often equals the label on many rows honestly: a list price, a plan, a lag.
         varied = values > _FEW_VALUES + 2 * size
-        needed = 0.9 if size == 1 or not varied else 0
+        needed = _MOST_ROWS if not varied else _USUAL_COPY if size == 1 else 0
         plain_misses = np.median(miss[~holds]) > 10 * typical
         if share < needed or holds.sum() < 30 + 5 * size or fineness > _FINE or not plain_misses:
             return False
-    elif not fineness <= _rounding_limit(len(y), size):
+    elif not fineness <= _rounding_limit(data.labelled, equation, len(y), typical):
         return False
     is_doubtful = size == 1 and (share < 1 or fineness > _FINE)
     return not is_doubtful or miss_against_drift(data, equation.miss) <= _DRIFT
 
 
-def _rounding_limit(rows: int, terms: int) -> float:
+def _rounding_limit(frame: Frame, equation: Equation, rows: int, typical: float) -> float:
     """The fewer the rows, the more easily small honest noise hides within the rounding."""
-    if rows >= _MANY_ROWS:
-        return _COARSE if terms > 1 else _FINE
+    terms = len(equation.sum.terms)
+    if rows >= _MANY_ROWS and terms > 1:
+        is_rounded_label = typical <= np.nanmedian(equation.label.slack(frame, is_label=True))
+        return _COARSE if is_rounded_label else _ROUGH
     return _FINE if rows >= 20 + 4 * terms else _FINE / 10
 
 
@@ -199,7 +216,7 @@ def _near(data: Dataset, equation: Equation, limits: Thresholds) -> Formula | No
     near = limits["near_unexplained"]
     options = ((total, near, _FEWEST_FOR_NEAR), (equation.sum, near / 20, _MANY_ROWS // 2))
     for fit, allowed, fewest in options:
-        if not 1 < len(fit.columns) <= MOST_TERMS:
+        if len(fit.columns) < 2 or (fit is not total and len(fit.terms) > _MOST_PRODUCTS):
             continue
         rough = Equation(equation.label, fit)
         miss, y = rough.miss(frame)

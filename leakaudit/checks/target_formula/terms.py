@@ -12,6 +12,7 @@ from leakaudit.dataset.column import Column
 from leakaudit.findings import Severity
 
 _DAY = 86_400
+_SINGLE_PRECISION = 1.2e-7
 _FEW_VALUES = 20
 _MOST_IN_TRIPLES = 6
 _FORMS: dict[str, Callable[..., np.ndarray]] = {
@@ -22,9 +23,10 @@ _FORMS: dict[str, Callable[..., np.ndarray]] = {
     "{}.fillna(0)": np.nan_to_num,
     "{} * {}": np.multiply,
     "{} / {}": np.divide,
+    "{0} / ({0} + {1})": lambda a, b: a / (a + b),
     "{} * {} * {}": lambda a, b, c: a * b * c,
 }
-PLAIN, LOG, LOG1P, ROOT, FILLED, PRODUCT, RATIO, TRIPLE = _FORMS
+PLAIN, LOG, LOG1P, ROOT, FILLED, PRODUCT, RATIO, SHARE, TRIPLE = _FORMS
 
 
 def apply(form: str, *inputs: np.ndarray) -> np.ndarray:
@@ -37,12 +39,14 @@ def _unit(column: Column) -> int:
     return _DAY if column.kind == "date" else 1
 
 
-def _rounding(column: Column) -> float:
-    """Counts, years and settings fill a regular grid, and were never rounded."""
-    steps = np.diff(column.levels)
-    if column.kind == "date" or len(steps) < _FEW_VALUES or np.ptp(steps) < 1e-6 * steps[0]:
+def _rounding(column: Column, is_label: bool) -> np.ndarray | float:
+    """Counts, years and settings fill a regular grid, and were never rounded. A label may be."""
+    if column.kind == "date":
         return 0.0
-    return column.tolerance
+    steps = np.diff(column.levels)
+    if not is_label and (len(steps) < _FEW_VALUES or np.ptp(steps) < 1e-6 * steps[0]):
+        return 0.0
+    return column.step / 2 + _SINGLE_PRECISION * np.abs(np.nan_to_num(column.values))
 
 
 class Term(NamedTuple):
@@ -62,8 +66,7 @@ class Term(NamedTuple):
         """How far the rounding of its columns can have moved the term, in each row."""
         inputs, total = self._inputs(frame), np.zeros(len(frame))
         for index, name in enumerate(self.columns):
-            column = frame[name]
-            rounding = column.tolerance / _unit(column) if is_label else _rounding(column)
+            rounding = _rounding(frame[name], is_label)
             moves = [
                 apply(self.form, *inputs[:index], inputs[index] + shift, *inputs[index + 1 :])
                 for shift in (-rounding, rounding)
@@ -101,7 +104,8 @@ class Sum(NamedTuple):
         scale = f"{np.exp(self.intercept):.4g}"
         text = "" if scale == "1" else f" * {scale}"
         for slope, term in sorted(zip(self.slopes, self.terms, strict=True), key=lambda p: -p[0]):
-            power = "" if abs(slope) == 1 else f"**{abs(slope):.4g}"
+            size = f"{abs(slope):.4g}"
+            power = "" if size == "1" else f"**{size}"
             text += f" {'/' if slope < 0 else '*'} {term.columns[0]}{power}"
         return text[3:] if text[1] == "*" else f"1{text}"
 
@@ -143,10 +147,10 @@ class Pool(NamedTuple):
         return [Term(form, (self.names[index],)) for index in usable], values[usable].T
 
     def interactions(self) -> tuple[list[Term], np.ndarray]:
-        """The columns themselves, with their products and ratios."""
+        """The columns themselves, with their products, ratios and shares."""
         indices = range(len(self.names))
         recipes: list[tuple[str, Sequence[int]]] = [(PLAIN, [index]) for index in indices]
-        recipes += [(PRODUCT, pair) for pair in combinations(indices, 2)]
+        recipes += [(form, pair) for form in (PRODUCT, SHARE) for pair in combinations(indices, 2)]
         recipes += [(RATIO, pair) for pair in permutations(indices, 2)]
         if len(indices) <= _MOST_IN_TRIPLES:
             recipes += [(TRIPLE, three) for three in combinations(indices, 3)]

@@ -13,7 +13,13 @@ import numpy as np
 from numpy.random import Generator
 
 from leakaudit.checks import Claim, Outcome, Thresholds, offenders
-from leakaudit.checks.screening import labelled_rows, probe_rows, probe_values
+from leakaudit.checks.screening import (
+    in_order,
+    labelled_rows,
+    probe_rows,
+    probe_values,
+    rows_affected,
+)
 from leakaudit.checks.target_imputation.spikes import (
     Spike,
     class_spikes,
@@ -25,6 +31,7 @@ from leakaudit.findings import Finding
 from leakaudit.impact import Repair
 from leakaudit.stats.bands import changes
 from leakaudit.stats.grouping import joint_codes
+from leakaudit.stats.tails import binomial_tail
 from leakaudit.wording import counted, listed
 
 _PROBE_ROWS = 2000
@@ -33,7 +40,10 @@ _MOST_CLASSES = 50
 _KEY_LEVELS = 20
 _MOST_KEYS, _MOST_PAIRED = 15, 5
 _MOST_CELLS = 200
+_FEWEST_FOR_BANDS = 50
+_ROW_SHARE = 0.6
 _MOST_MODE_LEVELS = 30
+_OWNED_CHANCE = 0.05
 
 
 class Fill(NamedTuple):
@@ -63,7 +73,11 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         fill = None
         if frame[name].kind == "number" and len(tall := towering(ascending[name])):
             fill = _fill(data, name, tall, [key for key in keys if key != name])
-        if not fill and data.has_classes and 4 < levels[name] <= _MOST_MODE_LEVELS:
+        elif (
+            frame[name].kind == "text"
+            and data.has_classes
+            and 4 < levels[name] <= _MOST_MODE_LEVELS
+        ):
             fill = _mode_fill(frame, name)
         if fill:
             fills.append(fill)
@@ -75,8 +89,10 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
 
 def _label_bands(frame: Frame, name: str, tall: np.ndarray) -> np.ndarray | None:
     """For a numeric label: its bands, if the commonest tall values each keep to one."""
+    if frame[name].distinct < _FEWEST_FOR_BANDS:
+        return None  # a coarse scale that rises with the label has a tall value in every band
     values = frame[name].values
-    spans = []
+    spans: list[tuple[float, float]] = []
     for rows in sorted((values == value for value in tall[:_MOST_CELLS]), key=np.sum, reverse=True):
         low, high = np.quantile(frame.y[rows], [0.1, 0.9])
         if all(high < start or low > end for start, end in spans):
@@ -91,17 +107,25 @@ def _fill(data: Dataset, name: str, tall: np.ndarray, keys: Sequence[str]) -> Fi
     if classes is None:
         return None
     fill = _fill_within(data, name, (), classes)
-    if (fill and fill.proven) or _class_specific(frame[name].values, classes, tall) < 3:
+    if not data.has_classes:
+        # These bands were drawn round the spikes, so every one of them must bear that out.
+        return fill if fill and fill.proven and len(fill.spikes) > classes.max() else None
+    if (fill and fill.proven) or _class_specific(frame[name].values, classes, tall) < 2:
         return fill
     keyed = filter(None, (_fill_within(data, name, each, classes) for each in _key_sets(keys)))
     return max((f for f in keyed if f.proven), key=lambda f: len(f.rows), default=fill)
 
 
 def _class_specific(values: np.ndarray, classes: np.ndarray, tall: np.ndarray) -> int:
-    """How many tall values belong mostly to one class; 0 if it is always the same class."""
+    """How many tall values belong to one class more than chance allows."""
     counts = [np.bincount(classes[values == value]) for value in tall[:_MOST_CELLS]]
-    owners = [each.argmax() for each in counts if each.max() >= 0.7 * each.sum()]
-    return len(owners) if len(set(owners)) > 1 else 0
+    rates = np.bincount(classes) / len(classes)
+    owners = [
+        each.argmax()
+        for each in counts
+        if binomial_tail(each.max(), each.sum(), rates[each.argmax()]) * len(tall) < _OWNED_CHANCE
+    ]
+    return len(owners)
 
 
 def _key_sets(keys: Sequence[str]) -> Iterator[tuple[str, ...]]:
@@ -116,8 +140,8 @@ def _fill_within(
     strata = np.zeros(len(frame), int)
     for key in keys:
         strata = joint_codes(strata, frame[key].codes)
-    sizes = np.bincount(joint_codes(strata, classes))
-    if len(sizes) > _MOST_CELLS:
+    cells = joint_codes(strata, classes)
+    if cells.max() >= _MOST_CELLS:
         return None
     values = np.where(_counted_rows(frame), frame[name].values, np.nan)
     train = ~data.split.held_out(frame.side)
@@ -126,13 +150,27 @@ def _fill_within(
         rows = np.flatnonzero(strata == stratum)
         found = class_spikes(values[rows], classes[rows], train[rows])
         spikes += [spike._replace(rows=rows[spike.rows]) for spike in found]
+    spikes = [spike for spike in spikes if spike.precise or _is_scattered(frame, spike)]
     central = [spike for spike in spikes if spike.statistic != "mode"]
-    varied = min(len({s.value for s in central}), len({s.label for s in central})) > 1
-    ample = max((sizes >= 50).sum(), 1)
-    if any(s.precise for s in central) or (varied and len(central) >= max(ample, len(spikes)) / 2):
+    precise = sum(spike.precise for spike in central)
+    if precise >= (3 if keys else 1) or _is_widespread(central, cells, bool(keys)):
         return Fill(name, keys, central, proven=True)
-    every_class = len({spike.value for spike in spikes}) >= max(len(sizes), 2)
+    every_class = len({spike.value for spike in spikes}) > cells.max() > 0
     return Fill(name, keys, spikes, proven=False) if every_class else None
+
+
+def _is_widespread(spikes: Sequence[Spike], cells: np.ndarray, keyed: bool) -> bool:
+    """Real fills differ by cell and show in most of the table. Keys give luck more tries."""
+    values, labels = {spike.value for spike in spikes}, {spike.label for spike in spikes}
+    covered = np.isin(cells, [cells[spike.rows[0]] for spike in spikes]).mean()
+    return len(labels) > 1 and len(values) >= (4 if keyed else 2) and covered >= _ROW_SHARE
+
+
+def _is_scattered(frame: Frame, spike: Spike) -> bool:
+    """A value that holds for a stretch of rows belongs to one entity, or to one spell."""
+    inside = np.zeros(len(frame), bool)
+    inside[spike.rows] = True
+    return changes(inside[in_order(frame)]) >= len(spike.rows) / 2
 
 
 def _counted_rows(frame: Frame) -> np.ndarray:
@@ -186,7 +224,7 @@ def _claim(data: Dataset, fills: Sequence[Fill], is_error: bool) -> Claim:
             "fill_values": len(lead.spikes),
             "rows_filled": {fill.name: len(fill.rows) for fill in fills},
         },
-        rows_affected=len(filled),
+        rows_affected=rows_affected(data, filled),
         offenders=offenders(frame.rows[filled]),
         values=frame[lead.name].shown(np.array([spike.rows[0] for spike in lead.spikes])),
     )

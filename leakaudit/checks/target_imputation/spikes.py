@@ -9,6 +9,9 @@ from leakaudit.stats.bands import cross_table
 from leakaudit.stats.tails import gamma_lower_tail, poisson_tail
 
 FEWEST_VALUES = 8  # with fewer, one value is often far the commonest, and is the median too
+_MANY_VALUES = 25
+_TOWERS, _TOWERS_AMONG_FEW = 1.4, 3  # times the next commonest value
+_NATURAL_SHARE = 0.12  # if the next commonest value holds more, the column is lumpy anyway
 _FEWEST_FILLED = 3
 _SPIKE_CHANCE = 0.01
 _STANDARD_ERRORS = 3
@@ -56,9 +59,11 @@ def _statistic(value: float, rest: np.ndarray, natural: int) -> str:
 
 
 def _is_precise_mean(value: float, rest: np.ndarray) -> bool:
-    return len(rest) > 1 and bool(
-        abs(rest.mean() - value) <= _rounding(value) <= _PRECISE * rest.std() / np.sqrt(len(rest))
-    )
+    """Round numbers are common anyway, so only a value with decimals can be this exact."""
+    if len(rest) < 2 or value == round(value):
+        return False
+    error = rest.std() / np.sqrt(len(rest))
+    return bool(abs(rest.mean() - value) <= _rounding(value) <= _PRECISE * error)
 
 
 def _lacks_spike(others: np.ndarray, value: float, share: float) -> bool:
@@ -68,7 +73,8 @@ def _lacks_spike(others: np.ndarray, value: float, share: float) -> bool:
     if at == len(levels) or levels[at] != value:
         return share * len(others) >= 1
     beside = np.delete(counts[max(at - 2, 0) : at + 3], min(at, 2)).max(initial=0)
-    return counts[at] - beside <= _ELSEWHERE * share * len(others)
+    # A fill by a category that goes with the class is rarer here too, but still stands out.
+    return counts[at] - beside <= min(_ELSEWHERE * share * len(others), 2 * np.sqrt(beside))
 
 
 def class_spikes(values: np.ndarray, classes: np.ndarray, train: np.ndarray) -> Iterator[Spike]:
@@ -92,7 +98,10 @@ def class_spikes(values: np.ndarray, classes: np.ndarray, train: np.ndarray) -> 
         precise = _is_precise_mean(value, own[real]) or _is_precise_mean(
             value, own[real & train[rows]]
         )
-        if not precise and (count < 1.4 * natural or poisson_tail(count, natural) > _SPIKE_CHANCE):
+        towers = count >= natural * (_TOWERS if len(levels) >= _MANY_VALUES else _TOWERS_AMONG_FEW)
+        spread_out = natural <= _NATURAL_SHARE * real.sum() + 1
+        significant = poisson_tail(count, natural) <= _SPIKE_CHANCE
+        if not (precise or (towers and spread_out and significant)):
             continue
         share = (count - natural) / len(own)
         if any(_lacks_spike(values[r], value, share) for c, r in members.items() if c != label):

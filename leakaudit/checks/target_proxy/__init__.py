@@ -6,12 +6,13 @@ relabelling, a sharp cut, a monotone map, matching gaps, or near perfection with
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
 
 from leakaudit.checks import Claim, Outcome, Thresholds, offenders
-from leakaudit.checks.screening import labelled_rows
+from leakaudit.checks.screening import labelled_rows, rows_affected
 from leakaudit.checks.target_proxy import amounts, classes, regions, traits, words
 from leakaudit.checks.target_proxy.search import Clue, Search
 from leakaudit.dataset import Dataset
@@ -37,10 +38,10 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         if not known.issuperset(clue.columns):
             causes[clue.severity, clue.pattern].append(clue)
             blamed.update(clue.columns)
-    return Outcome([_claim(clues) for clues in causes.values()], len(frame))
+    return Outcome([_claim(data, clues) for clues in causes.values()], len(frame))
 
 
-def _claim(clues: Sequence[Clue]) -> Claim:
+def _claim(data: Dataset, clues: Sequence[Clue]) -> Claim:
     """One finding for all the columns that show one pattern, told through the clearest."""
     lead = min(clues, key=lambda clue: (-len(clue.rows), clue.columns))
     others = sorted({name for clue in clues for name in clue.columns} - set(lead.columns))
@@ -54,11 +55,10 @@ def _claim(clues: Sequence[Clue]) -> Claim:
         message=lead.message + (f" The same pattern shows in {listed(others)}." if others else ""),
         fix=f"Unless {them} known before the outcome, drop {listed(columns)} from the features.",
         evidence={"pattern": lead.pattern, "rows_matching": len(lead.rows), **lead.evidence},
-        rows_affected=len(rows),
+        rows_affected=rows_affected(data, rows),
         offenders=offenders(rows),
         chart=lead.chart,
         values=lead.values,
     )
-    repair = Repair.dropping(columns)
-    repair = Repair(repair.phrase, repair.drop, exposed=lead.exposed)
+    repair = replace(Repair.dropping(columns), exposed=lead.exposed)
     return Claim(finding, repair, columns if lead.severity == "error" else ())

@@ -4,17 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from leakaudit.checks.screening import has_clock, miss_against_drift
+from leakaudit.checks.screening import has_clock, is_serial, miss_against_drift
 from leakaudit.checks.target_proxy.search import (
     AMPLE_ROWS,
+    CROWDED,
     FEW_LEVELS,
     Clue,
     Partition,
     Search,
 )
 from leakaudit.dataset import Frame
+from leakaudit.findings import Severity
 from leakaudit.stats.association import strongest_correlation
 from leakaudit.stats.bands import balanced_error, changes, expected_crossings, guess_by_band
+from leakaudit.stats.grouping import group_means
 from leakaudit.stats.monotone import monotone_pairs, one_way_share
 
 _SCREEN_CHANGES = 0.4  # as a share of what a shuffle would give
@@ -24,7 +27,9 @@ _STRAY_COST = 10  # a cut with strays must have that many times more rows crowdi
 _FEWEST_PAIRS = 30
 _ON_CURVE = 0.95
 _SORTED = 0.9
+_PERSISTENCE = 0.4
 _DRIFT = 0.3
+_KNOTS = 11
 
 
 def clues(search: Search) -> Iterator[Clue]:
@@ -57,7 +62,8 @@ def _structural(search: Search, clue: Clue, in_step_with_rows: bool) -> Clue | N
     """Two columns that both only rise along a time series agree without either leaking."""
     if not in_step_with_rows:
         return clue
-    if has_clock(search.data) or len(search.frame) < AMPLE_ROWS:
+    is_sorted = one_way_share(search.frame.y[search.order]) == 1
+    if has_clock(search.data) or len(search.frame) < AMPLE_ROWS or not is_sorted:
         return None
     doubt = " The rows are in that order too, so this may only be a shared trend."
     return clue._replace(severity="warning", message=clue.message + doubt)
@@ -72,7 +78,8 @@ def _banding(search: Search, partition: Partition) -> Clue | None:
     if balanced_error(guess, bands) > _MOST_OFF_BAND:
         return None
     crossings = expected_crossings(y[right], bands[right])
-    if not search.is_sharp(crossings - _STRAY_COST * (~right).sum()):
+    surplus = crossings - _STRAY_COST * (~right).sum()
+    if surplus * search.independent.mean() < CROWDED:
         return None
     message = (
         f"{partition.subject} follows from cutting {search.target} into "
@@ -80,8 +87,16 @@ def _banding(search: Search, partition: Partition) -> Clue | None:
         f"would overlap in about {crossings:,.0f} rows."
     )
     pattern, rows = "gaps" if by == "gaps" else "banding", search.frame.rows[known][right]
-    clue = Clue("error", pattern, (name,), message, rows, {"expected_overlap": round(crossings)})
-    return _structural(search, clue, search.comes_in_spells(codes))
+    severity: Severity = "error" if search.is_sharp(surplus) else "warning"
+    clue = Clue(severity, pattern, (name,), message, rows, {"expected_overlap": round(crossings)})
+    return _structural(search, clue, search.comes_in_spells(codes) and _drifts(search, codes))
+
+
+def _drifts(search: Search, codes: np.ndarray) -> bool:
+    """Whether neighbouring rows are alike even within a band: more than a sort by band gives."""
+    ranks = search.frame[search.target].ranks
+    within = (ranks - group_means(codes, ranks)[codes])[search.order]
+    return bool(within[1:] @ within[:-1] > _PERSISTENCE * (within @ within))
 
 
 def _monotone(search: Search, name: str) -> Clue | None:
@@ -107,7 +122,8 @@ def _monotone(search: Search, name: str) -> Clue | None:
     # Trends do not pause together, so ties that the two share show a real map.
     shared_ties = levels == (pairs, pairs) and search.independent[known].sum() >= pairs + 10
     trending = one_way_share(frame.y[search.order]) >= _SORTED and not shared_ties
-    return _structural(search, clue, trending)
+    is_calendar = frame[name].kind == "date" or (x.min() > 1 and is_serial(x))
+    return None if trending and is_calendar else _structural(search, clue, trending)
 
 
 def _noisy_copy(search: Search, name: str) -> Clue | None:
@@ -122,10 +138,14 @@ def _noisy_copy(search: Search, name: str) -> Clue | None:
     allowed = search.limits["copy_unexplained"]
     if 1 - max(fits) > allowed or 1 - fits[1] > 3 * allowed:
         return None
-    ascending = np.sort(x), np.sort(y)[:: 1 if np.corrcoef(*ranks)[0, 1] > 0 else -1]
+    knots = np.linspace(0, 1, _KNOTS)
+    curve = (
+        np.quantile(x, knots),
+        np.quantile(y, knots if np.corrcoef(*ranks)[0, 1] > 0 else 1 - knots),
+    )
 
     def miss(run: Frame) -> tuple[np.ndarray, np.ndarray]:
-        return run.y - np.interp(run[name].values, *ascending), run.y
+        return run.y - np.interp(run[name].values, *curve), run.y
 
     if miss_against_drift(search.data, miss) > _DRIFT:
         return None

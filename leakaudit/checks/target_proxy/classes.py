@@ -2,53 +2,58 @@
 
 import math
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
-from leakaudit.checks.screening import has_clock, is_serial_column
-from leakaudit.checks.target_proxy.search import AMPLE_ROWS, Clue, Search, rival_chart
+from leakaudit.checks.screening import is_serial_column
+from leakaudit.checks.target_proxy.search import Clue, Search
+from leakaudit.checks.target_proxy.verdicts import (
+    Reading,
+    allowed_error,
+    beats_luck,
+    by_strength,
+    by_structure,
+)
+from leakaudit.dataset.column import Column
 from leakaudit.stats.bands import (
     balanced_error,
     class_weights,
-    expected_crossings,
     guess_by_band,
     guess_by_level,
 )
 
 _SCREEN_AGREEMENT = 0.7
 _STATUS_LEVELS = 12  # more levels than this, beyond the classes, and a column may be an entity
-_ROWS_PER_LEVEL = 5
+_ROWS_PER_LEVEL = {"text": 5, "number": 20, "date": math.inf}
 _MOST_BANDS = 50
-_FEWEST_IN_CLASS = 10
-_FEWEST_FOR_WARNING = 50
-_LEAD = 4  # how many times more often rivals must be wrong
-
-
-class Reading(NamedTuple):
-    """One way to guess the class from some columns."""
-
-    columns: tuple[str, ...]
-    pattern: str
-    subject: str
-    right: np.ndarray
-    error: float  # balanced
-    levels: int  # how many free choices the guess had
-    cut: np.ndarray | None = None  # the values, if they were cut into bands; NaN in gaps
 
 
 def clues(search: Search) -> Iterator[Clue]:
-    best = [
-        min(found, key=_merit) for name in _screen(search) if (found := _readings(search, name))
-    ]
-    strong = [
-        r for r in best if r.error <= search.limits["strong_error"] and _beats_luck(search, r)
-    ]
-    suspects = {name for reading in strong for name in reading.columns}
-    rivals = search.rival_error(search.classes, suspects) if strong else 0.0
-    for reading in strong:
-        if clue := _by_structure(search, reading) or by_strength(search, reading, rivals):
+    limits = search.limits
+    strong: list[Reading] = []
+    suspects: set[str] = set()
+    for name in _screen(search):
+        readings = [
+            reading
+            for reading in _readings(search, name)
+            if reading.error <= limits["strong_error"] and beats_luck(search, reading)
+        ]
+        if not readings:
+            continue
+        suspects.add(name)
+        if clue := next(filter(None, (by_structure(search, r) for r in readings)), None):
             yield clue
+        else:
+            strong.append(min(readings, key=lambda reading: reading.error))
+    nearly_perfect = [
+        reading for reading in strong if reading.error <= allowed_error(search, reading)
+    ]
+    if len(strong) > len(nearly_perfect) + 1:
+        strong = nearly_perfect  # several strong columns are each other's rivals
+    if strong:
+        rivals = search.rival_error(search.classes, suspects)
+        yield from filter(None, (by_strength(search, reading, rivals) for reading in strong))
 
 
 def _screen(search: Search) -> Collection[str]:
@@ -61,10 +66,6 @@ def _screen(search: Search) -> Collection[str]:
     return [search.names[i] for i in np.flatnonzero(agreement + unavoidable >= _SCREEN_AGREEMENT)]
 
 
-def _merit(reading: Reading) -> tuple[float, int]:
-    return reading.error, reading.levels
-
-
 def _readings(search: Search, name: str) -> list[Reading]:
     column, classes = search.frame[name], search.classes
     if is_serial_column(search.frame, column):
@@ -73,10 +74,14 @@ def _readings(search: Search, name: str) -> list[Reading]:
     kinds = len(np.unique(classes))
     if column.distinct <= kinds + 1:
         partitions.append(("levels", name, column.codes))
+    elif column.kind == "text":
+        initials = Column(name, pc.utf8_slice_codeunits(column.array, 0, 1))
+        if initials.distinct <= kinds and column.distinct < len(classes) / 2:
+            partitions.append(("levels", f"The first character of {name}", initials.codes))
     readings = []
     for by, subject, codes in partitions:
         levels = int(np.count_nonzero(np.bincount(codes)))
-        is_status = column.kind == "text" and levels * _ROWS_PER_LEVEL <= len(codes)
+        is_status = levels * _ROWS_PER_LEVEL[column.kind] <= len(codes)
         if levels <= kinds + 1 or (is_status and levels <= kinds + _STATUS_LEVELS):
             guess = guess_by_level(codes, classes)
             error = balanced_error(guess, classes)
@@ -103,68 +108,3 @@ def _cuts(search: Search, name: str, kinds: int) -> Iterator[Reading]:
         right[known] = guess == classes
         error = balanced_error(guess, classes)
         yield Reading((name,), "threshold", subject, right, error, kinds + 3 * extra, cut)
-
-
-def _beats_luck(search: Search, reading: Reading) -> bool:
-    """Against all the ways of dealing the same labels to the rows."""
-    kept = search.independent & (True if reading.cut is None else ~np.isnan(reading.cut))
-    counts = np.bincount(search.classes[kept]).tolist()
-    rows, wrong = sum(counts), int((~reading.right[kept]).sum())
-    deals = math.lgamma(rows + 1) - sum(math.lgamma(count + 1) for count in counts)
-    as_good = reading.levels * math.log(len(counts) or 1) - math.lgamma(wrong + 1)
-    as_good += wrong * math.log(max(rows * (len(counts) - 1), 1))
-    return search.is_rare(math.exp(min(as_good - deals, 0))) or (
-        # Rare classes: a few false alarms among very many rows do not make a fit lucky.
-        min(filter(None, counts), default=0) >= _FEWEST_FOR_WARNING
-    )
-
-
-def _by_structure(search: Search, reading: Reading) -> Clue | None:
-    """An exact relabelling, or an exact cut through the thick of the values."""
-    known = np.ones(len(reading.right), bool) if reading.cut is None else ~np.isnan(reading.cut)
-    if not reading.right[known].all():
-        return None
-    matches = search.matches(reading.right[known])
-    message = f"{reading.subject} gives {search.target} exactly, in {matches}."
-    evidence = {}
-    if reading.cut is not None:
-        crossings = expected_crossings(reading.cut[known], search.classes[known])
-        if not search.is_sharp(crossings) or _is_trend(search):
-            return None
-        message += f" Classes this close would overlap in about {crossings:,.0f} rows."
-        evidence["expected_overlap"] = round(crossings)
-    rows = search.frame.rows[reading.right]
-    return Clue("error", reading.pattern, reading.columns, message, rows, evidence)
-
-
-def _is_trend(search: Search) -> bool:
-    return has_clock(search.data) and search.comes_in_spells(search.classes)
-
-
-def by_strength(search: Search, reading: Reading, rivals: float) -> Clue | None:
-    """An all but perfect guess is an error if the other columns are far behind."""
-    counts = np.sort(np.bincount(search.classes[search.independent]))
-    if counts.sum() < _FEWEST_FOR_WARNING or counts[-2] < _FEWEST_IN_CLASS or _is_trend(search):
-        return None
-    limits = search.limits
-    alone = rivals >= max(limits["rival_error"], _LEAD * reading.error)
-    # Flags and gaps record events, and a copy of an event is more often a little off.
-    allowed = limits["near_perfect_error"] * (2 if reading.cut is None else 1)
-    if not alone and reading.error > limits["near_perfect_error"] / 2:
-        return None
-    is_date = reading.cut is not None and search.frame[reading.columns[0]].kind == "date"
-    proven = alone and reading.error <= allowed and counts.sum() >= AMPLE_ROWS and not is_date
-    message = f"{reading.subject} gives {search.target} in {search.matches(reading.right)}."
-    evidence = {"balanced_accuracy": 1 - reading.error}
-    chart = None
-    if rivals:
-        message += (
-            f" That is a balanced accuracy of {1 - reading.error:.1%}, where a linear model "
-            f"of the other columns reaches {1 - rivals:.0%}."
-        )
-        evidence["rival_balanced_accuracy"] = 1 - rivals
-        chart = rival_chart(", ".join(reading.columns), reading.error, rivals)
-    pattern = "near-copy" if reading.pattern in ("threshold", "relabelling") else reading.pattern
-    rows = search.frame.rows[reading.right]
-    severity = "error" if proven else "warning"
-    return Clue(severity, pattern, reading.columns, message, rows, evidence, chart)

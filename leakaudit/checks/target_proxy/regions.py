@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from leakaudit.checks.screening import is_labelled
-from leakaudit.checks.target_proxy.classes import Reading, by_strength
-from leakaudit.checks.target_proxy.search import Clue, Partition, Search
+from leakaudit.checks.target_proxy.search import AMPLE_ROWS, Clue, Partition, Search
+from leakaudit.checks.target_proxy.verdicts import Reading, by_strength
 from leakaudit.dataset import Frame
 from leakaudit.stats.bands import balanced_error, changes, cross_table
 from leakaudit.stats.tails import binomial_tail
@@ -23,6 +23,7 @@ _MARGIN = 1e-4  # strong honest predictors beat the base rate too, so demand far
 _STATUS_LEVELS = 8
 _AMOUNT_LEVELS = 10
 _MOST_FLAGS = 8
+_MOST_EXACT_FLAGS = 4  # with more, an honest rule-like table can be covered too
 _SEEN_ENOUGH = 25
 _MOST_FETCHED = 50
 
@@ -110,6 +111,12 @@ def _union(search: Search, flags: Sequence[Region], label: int) -> Clue | None:
     if len(used) < 2 or error > search.limits["strong_error"]:
         return None
     subject = f"Whether any of {listed(used, _MOST_FLAGS)} is set"
+    ample = min(search.independent.sum() / AMPLE_ROWS, (~members).sum() / _FEWEST_ROWS) >= 1
+    if not error and len(used) <= _MOST_EXACT_FLAGS and ample:
+        message = (
+            f"{subject} gives {search.target} exactly, in {search.matches(covered == members)}."
+        )
+        return Clue("error", "flags", tuple(used), message, search.frame.rows)
     reading = Reading(tuple(used), "flags", subject, covered == members, error, len(used))
     return by_strength(search, reading, search.rival_error(search.classes, used))
 
@@ -155,9 +162,10 @@ def _seldom_filled(search: Search) -> Iterator[tuple[str, float]]:
             seen = column.values != usual
         else:
             continue
-        if np.count_nonzero(seen) < _SEEN_ENOUGH and len(np.unique(frame.y[seen])) < 2:
-            if seen.any() or column.kind == "text" or _varies(search, name, usual):
-                yield name, usual
+        if np.count_nonzero(seen) >= _SEEN_ENOUGH or len(np.unique(frame.y[seen])) > 1:
+            continue
+        if seen.any() or column.kind == "text" or _varies(search, name, usual):
+            yield name, usual
 
 
 def _varies(search: Search, name: str, usual: float) -> bool:

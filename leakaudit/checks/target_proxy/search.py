@@ -19,6 +19,7 @@ from leakaudit.stats.linear import left_out_predictions
 
 FEW_LEVELS = 30
 AMPLE_ROWS = 100  # in a smaller table, a strong honest predictor is often perfect by luck
+CROWDED = 2.5  # rows expected across a cut: suspicious if none is, though short of proof
 _MOST_COLUMNS = 300
 _PROBE_ROWS = 1000
 _MOST_RIVALS = 60
@@ -118,11 +119,6 @@ class Search:
             return [column.codes[self.probe] == code for code in range(column.distinct + 1)]
         return [column.values[self.probe], column.ranks[self.probe], column.present[self.probe]]
 
-    def matches(self, right: np.ndarray, among: int | None = None) -> str:
+    def matches(self, right: np.ndarray) -> str:
         rows = "sampled rows" if self.data.sampled else "rows"
-        return f"{int(right.sum()):,} of {among or len(right):,} {rows}"
-
-
-def rival_chart(subject: str, error: float, rival_error: float) -> Chart:
-    points = ((subject, 1 - error), ("the other columns", 1 - rival_error))
-    return Chart("bars", "How well the label is predicted", points, y_label="balanced accuracy")
+        return f"{int(right.sum()):,} of {len(right):,} {rows}"

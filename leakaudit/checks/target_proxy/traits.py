@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from leakaudit.checks.target_proxy.search import AMPLE_ROWS, Clue, Partition, Search
+from leakaudit.findings import Severity
 from leakaudit.stats.bands import changes, cross_table
 
 _FEWEST_MARKED = 20
@@ -17,7 +18,7 @@ _ROWS_PER_CLASS = 15
 
 
 def clues(search: Search) -> Iterator[Clue]:
-    kinds = np.count_nonzero(np.bincount(search.classes))
+    kinds = int(np.count_nonzero(np.bincount(search.classes)))
     if kinds < 3:
         return
     traits = [p for p in search.partitions if _follows_from_label(search, p, kinds)]
@@ -67,6 +68,6 @@ def _coarse_copy(search: Search, trait: Partition, suspects: set[str]) -> Clue |
         f"{trait.subject} follows from {search.target} in {everywhere}, "
         "so it rules some classes out."
     )
-    severity = "error" if is_cut or trait.by == "gaps" else "warning"
+    severity: Severity = "error" if is_cut or trait.by == "gaps" else "warning"
     pattern = "gaps" if trait.by == "gaps" else "banding"
     return Clue(severity, pattern, (trait.name,), message, search.frame.rows)

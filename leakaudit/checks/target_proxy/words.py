@@ -78,12 +78,13 @@ def _telling_words(search: Search, name: str) -> Clue | None:
     common = hits >= np.maximum(_FEWEST_TEXTS, _WORD_SHARE * sizes[label])
     pure = [
         word
-        for word in np.flatnonzero(common & (hits >= _PURITY * uses))
+        for word in np.flatnonzero(common & (hits >= _PURITY * uses)).tolist()
         if search.is_rare(
             binomial_tail(hits[word], uses[word], sizes[label[word]] / len(rows)) * len(words)
         )
     ]
-    covered, chosen = np.zeros(len(rows), bool), []
+    covered = np.zeros(len(rows), bool)
+    chosen: list[int] = []
     for word in sorted(pure, key=lambda word: -hits[word] / sizes[label[word]]):
         users = owners[codes == word]
         if (~covered[users]).sum() >= _FEWEST_TEXTS and (
