@@ -2,7 +2,7 @@
 
 Ids are cut into blocks in their own order, and the blocks' label means are scored. The null
 hypothesis is that the label does not depend on the block. An id that follows time is a clock, and
-one that follows the file is a row counter, which only shows how the file was sorted.
+one that follows the file is a row counter, which counts only in a file sorted by class.
 """
 
 from collections.abc import Iterator
@@ -124,7 +124,7 @@ def _leads(data: Dataset, frame: Frame, name: str, limits: Thresholds, ids: int)
             continue
         if not data.has_classes and part == "range" and _is_rank(key, frame.y):
             continue  # left to target-proxy
-        proven = not counts_rows and (strong or _has_pure_block(data, frame, blocks))
+        proven = strong or _has_pure_block(data, frame, blocks)
         chart = _chart(data, frame, blocks)
         kind = "row counter" if counts_rows else part
         yield Lead(explained, name, kind, "error" if proven else "warning", chart)
@@ -221,7 +221,7 @@ def _claim(data: Dataset, leads: list[Lead]) -> Claim:
     if lead.part == "row counter":
         message = (
             f"{lead.name} counts the rows of a file that is ordered by class, so it {share}. "
-            "The order is harmless, but the counter would leak as a feature."
+            "The order is harmless, but as a feature the counter gives the label away."
         )
     else:
         message = (

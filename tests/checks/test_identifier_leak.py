@@ -62,11 +62,11 @@ def test_other_tasks(task):
     assert verdict(table.assign(x=serial(table, rng) + 10_000 * batch)) == ERROR
 
 
-def test_a_file_sorted_by_class_passes():
+def test_a_file_sorted_by_class_passes_unless_a_feature_counts_its_rows():
     table = loans(np.random.default_rng(0)).sort_values("y").reset_index(drop=True)
     assert verdict(table) == []
-    assert verdict(table.assign(x=table.index)) == WARNING
-    assert verdict(table.assign(x="row" + table.index.astype(str))) == WARNING
+    assert verdict(table.assign(x=table.index)) == ERROR
+    assert verdict(table.assign(x="row" + table.index.astype(str))) == ERROR
     assert verdict(table.assign(x=table.index + 500_000 * table.y)) == ERROR
 
 

@@ -165,3 +165,11 @@ def test_trend_in_a_panel_is_no_rank_encoding(shuffled):
     table = pd.DataFrame({"town": np.repeat(range(8), 40), "year": np.tile(range(1980, 2020), 8)})
     table["y"] = rng.lognormal(10, 0.5, 8)[table.town] * 1.03 ** (table.year - 1980)
     assert raised(audit(table.sample(frac=1, random_state=0) if shuffled else table, RULE)) == []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_small_whole_numbers_are_not_taken_for_sums(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"y": np.tile(range(12), 300), "period": np.repeat([1, 2, 3], 1200)})
+    table.loc[(table.y == 0) & (table.period == 3), "y"] = rng.integers(1, 12, 100)
+    assert raised(audit(table, RULE)) == []

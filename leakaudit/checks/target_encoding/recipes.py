@@ -72,7 +72,8 @@ def _formulas(tally: Tally, probe: np.ndarray) -> Iterator[tuple[str, Formula]]:
     labels, form = tally.outcomes.values, tally.outcomes.form
     prior = float(labels.mean())
     yield f"the mean {form}", lambda stats: stats.mean
-    yield f"the summed {form}", lambda stats: stats.mean * stats.size
+    if tally.keyed:  # with the size left to guess, any small whole number would be some sum
+        yield f"the summed {form}", lambda stats: stats.mean * stats.size
     for centre in (prior, 0.5) if tally.outcomes.is_indicator else (prior,):
         for strength in _strengths(tally, centre, probe):
             name = f"the smoothed mean {form} (m = {strength:g})"
@@ -105,6 +106,7 @@ def _chance(tally: Tally, which: np.ndarray, width: np.ndarray, tolerance: float
     """The chance that an honest code matches, given the range of means that would match."""
     # Means of few rows lie on a coarse grid, and so may an honest column of rates.
     coarse = (tolerance > _FINE_TOLERANCE) | (tally.size < _LARGE_CATEGORY)
+    coarse |= (tally.code % 1 == 0).all()
     widths = np.where(coarse, tally.outcomes.step / tally.size, 0)
     widths[which] = np.fmax(widths[which], width)
     chance = tally.chance_within(widths)
