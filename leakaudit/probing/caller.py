@@ -1,0 +1,71 @@
+"""One call of the feature function: seeded, on its own copy of the table, and counted."""
+
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from leakaudit.dataset.runners import Progress
+from leakaudit.probing.output import Output, read_output
+from leakaudit.probing.user_code import FeatureFunction, running
+
+MOST_CALLS = 20
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """The global generators start alike in every call, and are then put back."""
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
+
+
+@dataclass(frozen=True)
+class OwnIndex:
+    """A frame's index of dates or keys. The experiments hold it in columns."""
+
+    levels: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()  # the levels that were not columns as well
+
+    def restored(self, table: pd.DataFrame) -> pd.DataFrame:
+        if not self.levels:
+            return table.copy()
+        return table.set_index([*self.levels], drop=False).drop(columns=[*self.added]).copy()
+
+
+def flattened(table: pd.DataFrame) -> tuple[pd.DataFrame, OwnIndex]:
+    """The table with its rows counted from 0."""
+    if table.index.names == [None] and table.index.dtype.kind in "iu":
+        return table.reset_index(drop=True), OwnIndex()
+    keys = table[[]].reset_index()
+    added = tuple(name for name in keys if name not in table)
+    flat = pd.concat([table.reset_index(drop=True), keys[[*added]]], axis=1)
+    return flat, OwnIndex(tuple(keys), added)
+
+
+@dataclass
+class Caller:
+    function: FeatureFunction
+    index: OwnIndex
+    target: str | None
+    seed: int
+    progress: Progress | None
+    calls: int = 0
+
+    def __call__(self, table: pd.DataFrame, what: str = "The function") -> Output:
+        """`what` completes "... raised KeyError"."""
+        if self.progress:
+            self.progress("Running the function", self.calls, max(MOST_CALLS, self.calls + 1))
+        self.calls += 1
+        given = self.index.restored(table)
+        with _seeded(self.seed), running(what):
+            result = self.function(given)
+        return read_output(result, table.columns, self.target)

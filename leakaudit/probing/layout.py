@@ -1,0 +1,106 @@
+"""Which rows the experiments may alter, and in what order time runs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+
+from leakaudit.dataset import Dataset, Frame
+from leakaudit.dataset.sides import PURGED, TEST, VALID
+from leakaudit.errors import InputError
+
+_ASSUMED_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Timeline:
+    time: np.ndarray
+    series: np.ndarray
+    horizon: float
+    certain: bool  # False where a sole date column may have nothing to do with the split
+
+    @cached_property
+    def moments(self) -> np.ndarray:
+        return np.unique(self.time[~np.isnan(self.time)])
+
+    def rows_ahead(self, row: int, cut: float) -> int:
+        """How many steps of its own series it takes from a row to the cut."""
+        times = self.time[self.series == self.series[row]]
+        return len(np.unique(times[(times >= self.time[row]) & (times < cut)]))
+
+    def reaches_far_back(self, rows: np.ndarray, cut: float) -> bool:
+        """Whether any of these rows lies in the first half of the time before the cut."""
+        return bool(self.time[rows].min() < self.moments[np.searchsorted(self.moments, cut) // 2])
+
+
+@dataclass(frozen=True)
+class Layout:
+    y: np.ndarray
+    side: np.ndarray
+    held_out: np.ndarray
+    # Rows of one fold. Features of the other folds may depend on it, so only its own are watched.
+    fold: np.ndarray | None
+    timeline: Timeline | None
+    notes: tuple[str, ...]
+
+    @property
+    def training(self) -> np.ndarray:
+        return ~self.held_out & (self.side != PURGED)
+
+    @property
+    def only_folds(self) -> bool:
+        return self.fold is self.held_out
+
+
+def _assumed_holdout(data: Dataset, frame: Frame, rng: Generator) -> tuple[np.ndarray, str]:
+    roles, plan = data.roles, data.split.plan
+    if plan == "time" or (roles.order and plan != "group"):
+        priority, which = frame.time, "the latest quarter of the rows"
+    elif roles.groups:
+        codes = frame.group_codes(roles.groups[0])
+        priority = rng.random(codes.max() + 1)[codes]
+        which = f"a random quarter of the groups in {roles.groups[0]}"
+    else:
+        priority, which = rng.random(len(frame)), "a random quarter of the rows"
+    start = np.nanquantile(priority, 1 - _ASSUMED_SHARE, method="higher")
+    note = (
+        f"The data holds no split, so {which} stood in as held out. The function cannot know "
+        "which they are; to check one that fits on training rows only, give it a --split column."
+    )
+    return (priority >= start) & (priority > np.nanmin(priority)), note
+
+
+def _timeline(data: Dataset, frame: Frame, held_out: np.ndarray) -> Timeline | None:
+    declared = bool(data.roles.time) or data.spec.cv == "time"
+    if not declared and not data.roles.order:
+        return None
+    time = frame.time
+    latest_training = np.nanmax(time[~held_out], initial=-np.inf)
+    in_order = np.nanmin(time[held_out], initial=np.inf) >= latest_training
+    certain = declared or bool(in_order and not data.split.plan)
+    if not (time[held_out] > np.nanmin(time, initial=np.inf)).any():
+        return None
+    if data.split.has_folds and not certain:
+        return None
+    return Timeline(time, frame.series, data.roles.horizon or 0, certain)
+
+
+def lay_out(data: Dataset, rng: Generator) -> Layout:
+    roles, split = data.roles, data.split
+    frame = data.fetch(filter(None, [roles.order, roles.series, *roles.groups]))
+    notes, fold = [], None
+    held_out = split.held_out(frame.side)
+    if split.plan:
+        held_out, note = _assumed_holdout(data, frame, rng)
+        notes.append(note)
+    elif split.has_folds:
+        fold, final = split.fits[-1].masks(frame.side)[1], np.isin(frame.side, [VALID, TEST])
+        held_out = final if final.any() else fold
+        notes.append(f"Of the folds, {split.fits[-1].names[1]} was held out for the experiments.")
+    if held_out.all() or not held_out.any():
+        raise InputError("probe needs both training and held-out rows, but the split has one side.")
+    timeline = _timeline(data, frame, held_out)
+    if timeline and roles.order and not roles.time:
+        notes.append(f"Rows were ordered by {roles.order}, the only date column; see --time.")
+    return Layout(frame.y, frame.side, held_out, fold, timeline, tuple(notes))

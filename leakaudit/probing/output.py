@@ -1,0 +1,97 @@
+"""Whatever a feature function returns, as one matrix of numbers that can be compared."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leakaudit.errors import InputError
+
+_HASH_SHIFT = np.uint64(12)  # leaves as many bits as a float holds
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "boolean", "decimal", "empty"}
+
+
+def as_numbers(column: pd.Series) -> np.ndarray:
+    """Numbers as they are, times in seconds, and anything else by its hash. Gaps are NaN."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(object)
+    if column.dtype.kind == "M":
+        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    if column.dtype.kind in "biuf" or pd.api.types.infer_dtype(column) in _NUMBERS:
+        return column.to_numpy(float, na_value=np.nan)
+    hashes = pd.util.hash_array(column.map(str).to_numpy(object)) >> _HASH_SHIFT
+    return np.where(column.isna(), np.nan, hashes)
+
+
+@dataclass(frozen=True)
+class Output:
+    columns: dict[str, np.ndarray]
+    index: np.ndarray | None  # None where the result has no index of whole numbers
+    rows: int
+    named: bool  # False for an array, whose columns are known only by position
+    single_precision: frozenset[str]
+
+    @property
+    def labels(self) -> np.ndarray:
+        return np.arange(self.rows) if self.index is None else self.index
+
+
+def _as_frame(result: Any) -> pd.DataFrame:
+    if hasattr(result, "toarray"):
+        result = result.toarray()
+    elif hasattr(result, "to_pandas"):
+        result = result.to_pandas()
+    if isinstance(result, pd.Series):
+        return result.to_frame()
+    is_array = isinstance(result, np.ndarray) and result.ndim in (1, 2)
+    if not is_array and not isinstance(result, pd.DataFrame):
+        what = "None" if result is None else f"a {type(result).__name__}"
+        raise InputError(
+            f"The function returned {what}. Return the features as a DataFrame, a Series or an "
+            "array of rows, or as (X, y)."
+        )
+    return pd.DataFrame(result)
+
+
+def _joined(result: Any, target: str | None) -> pd.DataFrame:
+    """Also reads (X, y), and (X_train, X_test) with or without their labels after them."""
+    if not isinstance(result, tuple | list) or len(result) < 2:
+        return _as_frame(result)
+    first, second = _as_frame(result[0]), _as_frame(result[1])
+    if list(first.columns) == list(second.columns) and np.ndim(result[1]) > 1:
+        return pd.concat([first, second])
+    if len(result) > 2 or len(first) != len(second) or second.shape[1] != 1:
+        raise InputError("The function returned several tables. Return the features, or (X, y).")
+    return first.assign(**{target: second.iloc[:, 0].array}) if target else first
+
+
+def _unique_names(labels: pd.Index) -> list[str]:
+    seen: Counter[str] = Counter()
+    names = []
+    for label in labels:
+        name = f"column {label}" if isinstance(label, int | np.integer) else str(label)
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names
+
+
+def read_output(result: Any, inputs: Collection[str], target: str | None) -> Output:
+    frame = _joined(result, target)
+    parts = dict(zip(_unique_names(frame.columns), (c for _, c in frame.items()), strict=True))
+    for level in frame.index.names:
+        if isinstance(level, str) and level in inputs and level not in parts:
+            parts[level] = frame.index.get_level_values(level).to_series()
+    last_level = frame.index.get_level_values(-1)  # groupby().rolling() puts the old index there
+    numbered = last_level.dtype.kind in "iu" and last_level.name is None
+    return Output(
+        columns={name: as_numbers(column).copy() for name, column in parts.items()},
+        index=last_level.to_numpy() if numbered else None,
+        rows=len(frame),
+        named=any(isinstance(label, str | tuple) and label != target for label in frame.columns),
+        single_precision=frozenset(name for name, c in parts.items() if c.dtype == np.float32),
+    )
