@@ -11,12 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.checks import Claim, Outcome, Thresholds, offenders
+from leakaudit.checks import Claim, Outcome, Thresholds
 from leakaudit.checks.related.claims import (
     blamed_by,
+    blaming,
     by_chance,
-    crossed_sides,
-    keeping_together,
+    matching,
     require_sides,
     straddling_chance,
     weighed_unless_few,
@@ -123,12 +123,7 @@ def _claims(data: Dataset, key: tuple[str, ...], copies: _Copies, rng: Generator
     at, counterparts = copies.at[new], copies.counterparts[new]
     if not len(at):
         return []
-    if data.split.plan:
-        seen = f"{counted(len(at), 'row')} of {data.rows:,} "
-        seen += f"{'repeats' if len(at) == 1 else 'repeat'} an earlier row"
-    else:
-        seen = f"{counted(len(at), 'held-out row')} {'equals' if len(at) == 1 else 'equal'} "
-        seen += "a training row"
+    seen = matching(data, len(at), "equal")
     ids = [name for name in data.features if name not in key]
     finding = Finding(
         rule="duplicate-rows",
@@ -137,14 +132,6 @@ def _claims(data: Dataset, key: tuple[str, ...], copies: _Copies, rng: Generator
         message=f"{seen} in every feature{f' but {listed(ids)}' if ids else ''}. {copies.proof}",
         fix="Call drop_duplicates(subset=features) before splitting, or use leakaudit split.",
         evidence={"copied_rows": len(at), **copies.evidence},
-        sides=crossed_sides(
-            data, links.side[at], links.side[np.searchsorted(links.rows, counterparts)]
-        ),
-        rows_affected=len(at),
-        offenders=offenders(links.rows[at], counterparts),
     )
-    members = np.isin(links.cluster, links.cluster[at])
-    repair = keeping_together(
-        "with copies on one side", links.rows[members], links.cluster[members]
-    )
-    return [weighed_unless_few(data, Claim(finding, repair), rng)]
+    claim = blaming(data, finding, links, at, counterparts, "with copies on one side")
+    return [weighed_unless_few(data, claim, rng)]

@@ -9,14 +9,18 @@ import numpy as np
 
 from leakaudit.stats.association import standardised
 from leakaudit.stats.grouping import dense_codes, representatives
+from leakaudit.stats.neighbours import successive
 from leakaudit.stats.tails import poisson_tail
 
 GAP = 1e150  # stands in for NaN, so that two gaps are equal and far from every value
+BACKGROUND_ROWS = 4000
 _MOST_COLUMNS = 40
 _OWN_VARIANCE = 0.12  # a column with less that the others do not explain may be derived from them
 _PAIRED_ROWS = 2000
 _NEAR_MISSES = 5
-_FALSE_SHARE = 0.2  # of the blamed matches, at most about this share are coincidences
+_PROOF_SHARE = 0.05  # the margin for dependence that the model misses
+_ENOUGH = 10  # with that margin, so many matches settle it
+_FALSE_SHARE = 0.1  # of the blamed matches, at most about this share are coincidences
 
 
 def _underived(codes: np.ndarray) -> np.ndarray:
@@ -35,9 +39,8 @@ def _implied_matches(codes: np.ndarray) -> np.ndarray:
     """Entry (a, b): of the pairs of rows that are equal in column a, the share equal in b."""
     shares = np.zeros((codes.shape[1],) * 2)
     for column, key in enumerate(codes.T):
-        order = np.argsort(key, kind="stable")
-        tied = np.flatnonzero(np.diff(key[order]) == 0)
-        shares[column] = (codes[order[tied]] == codes[order[tied + 1]]).sum(0) / (len(tied) + 1)
+        first, second = successive(key)
+        shares[column] = (codes[first] == codes[second]).sum(axis=0) / (len(first) + 1)
     return shares
 
 
@@ -71,7 +74,7 @@ class Background:
         rarest = np.argsort(shares, kind="stable")[:_MOST_COLUMNS]
         agree = close[rarest].astype(np.float32)
         logs = self._conditional_logs(agree, shares[rarest], self._implied[np.ix_(rarest, rarest)])
-        modelled = any_slack(logs.sum(), int((slack[rarest] > 0).sum()), len(rarest))
+        modelled = _any_slack(logs.sum(), int((slack[rarest] > 0).sum()), len(rarest))
         # Rows that only just miss show dependence that no pair of columns does.
         misses = np.sort(logs.sum() - (logs @ agree)[strangers])[-_NEAR_MISSES:]
         return max(modelled, float(np.logaddexp.reduce(misses)) - math.log(strangers.sum()))
@@ -84,7 +87,7 @@ class Background:
         return np.log(np.maximum(np.triu(given, 1).max(axis=0), shares))
 
 
-def any_slack(log_chance: float, loose: int, columns: int) -> float:
+def _any_slack(log_chance: float, loose: int, columns: int) -> float:
     """Allow for `loose` of the columns having been given whatever slack the pair needed."""
     if not loose or log_chance >= 0:
         return min(float(log_chance), 0.0)
@@ -99,15 +102,10 @@ def beyond_chance(log_chances: np.ndarray, pairs: float, level: float) -> tuple[
 
     Among `pairs` pairs of rows, at most `pairs * p` matches with a chance below p are expected.
     """
-    expected = pairs * np.exp(np.sort(log_chances))
-    counts = np.arange(1, len(expected) + 1)
-    surplus = counts[expected <= _FALSE_SHARE * counts]
-    tried = (
-        surplus[np.unique(np.geomspace(1, len(surplus), 12).astype(int)) - 1]
-        if len(surplus)
-        else ()
-    )
+    ordered = np.sort(log_chances)
+    expected, counts = pairs * np.exp(ordered), np.arange(1, len(ordered) + 1)
+    tried = counts[expected <= _PROOF_SHARE * counts][:_ENOUGH]
     if not any(poisson_tail(count, expected[count - 1]) < level for count in tried):
-        return np.zeros(len(log_chances), bool), 0.0
-    cut = np.sort(log_chances)[surplus[-1] - 1]
-    return log_chances <= cut, float(expected[surplus[-1] - 1])
+        return np.zeros(len(ordered), bool), 0.0
+    last = np.flatnonzero(expected <= _FALSE_SHARE * counts)[-1]
+    return log_chances <= ordered[last], float(expected[last])

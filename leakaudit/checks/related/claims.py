@@ -6,12 +6,19 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.checks import Claim, Skip
+from leakaudit.checks import Claim, Skip, offenders
 from leakaudit.checks.planned import weighed
 from leakaudit.dataset import Dataset, Frame
+from leakaudit.dataset.links import Links
+from leakaudit.findings import Finding
 from leakaudit.impact import Repair
 from leakaudit.stats.grouping import dense_codes, group_means
+from leakaudit.wording import counted
 
+RESAMPLE_AFTER_SPLIT = (
+    "Split first and oversample only the training rows, for example inside an imblearn Pipeline, "
+    "or use class_weight instead."
+)
 _NEGLIGIBLE_SHARE = 0.02
 
 
@@ -31,7 +38,7 @@ def blamed_by(data: Dataset, rules: Collection[str], rows: np.ndarray) -> np.nda
     return blamed
 
 
-def keeping_together(phrase: str, rows: np.ndarray, family: np.ndarray) -> Repair:
+def _keeping_together(phrase: str, rows: np.ndarray, family: np.ndarray) -> Repair:
     """Puts those of `rows`, which ascend, on one side that share a code in `family`."""
 
     def together(frame: Frame) -> np.ndarray:
@@ -70,3 +77,39 @@ def crossed_sides(data: Dataset, scored: np.ndarray, trained: np.ndarray) -> tup
     """`Finding.sides`, from the side codes of the offenders and of their counterparts."""
     crossed = [p for p in data.split.pairs if (p.masks(scored)[1] & p.masks(trained)[0]).any()]
     return data.split.sides_of(crossed)
+
+
+def links_of(frame: Frame, family: np.ndarray) -> Links:
+    """The rows that share their code in `family` with another."""
+    sizes = np.bincount(family)
+    at = np.flatnonzero(sizes[family] > 1)
+    return Links(frame.rows[at], dense_codes(family[at]), frame.side[at], len(sizes), len(family))
+
+
+def matching(data: Dataset, count: int, verb: str, sampled: bool = False) -> str:
+    """`3 held-out rows equal a training row`, or what that becomes under a planned split."""
+    noun, other = (
+        ("row", "an earlier row") if data.split.plan else ("held-out row", "a training row")
+    )
+    subject = counted(count, noun) + (" in a sample" if sampled else "")
+    return f"{subject} {verb}{'s' if count == 1 else ''} {other}"
+
+
+def blaming(
+    data: Dataset,
+    finding: Finding,
+    links: Links,
+    at: np.ndarray,
+    counterparts: np.ndarray,
+    phrase: str,
+) -> Claim:
+    """Completes a finding with the linked rows at these positions, and repairs it by their links."""
+    trained = links.side[np.searchsorted(links.rows, counterparts)]
+    finding = replace(
+        finding,
+        sides=crossed_sides(data, links.side[at], trained),
+        rows_affected=len(at),
+        offenders=offenders(links.rows[at], counterparts),
+    )
+    members = np.isin(links.cluster, links.cluster[at])
+    return Claim(finding, _keeping_together(phrase, links.rows[members], links.cluster[members]))

@@ -7,15 +7,21 @@ import numpy as np
 import pyarrow.compute as pc
 
 from leakaudit import arrays
+from leakaudit.checks.related.space import finest, spaced
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.column import Column
 from leakaudit.dataset.links import Links
-from leakaudit.stats.coincidence import GAP, Background, beyond_chance, unseen_count
+from leakaudit.stats.coincidence import (
+    BACKGROUND_ROWS,
+    GAP,
+    Background,
+    beyond_chance,
+    unseen_count,
+)
 from leakaudit.stats.grouping import lowest, representatives
-from leakaudit.stats.hashing import scramble, uniform
+from leakaudit.stats.hashing import uniform
 
 JUDGED = 120  # the matches that the full model judges; the rest are scaled from them
-_BACKGROUND_ROWS = 4000
 _MOST_COLUMNS = 200
 _STOCK_SIZE, _STOCK_RATIO = 12, 6  # a row repeated this much more than others is a default
 _PROSE_BYTES = 40
@@ -40,31 +46,17 @@ class Matches:
         return self.links.rows[self.at]
 
 
-def compared_pairs(data: Dataset, frame: Frame | None = None) -> float:
-    """How many pairs of rows could match across the split, in the frame or in the whole table."""
-    counts = np.array([*data.profile.rows.values()] if frame is None else np.bincount(frame.side))
-    total = float(counts.sum())
-    return (total**2 - (0 if data.split.plan else float(counts @ counts))) / 2
-
-
-def background_rows(frame: Frame) -> np.ndarray:
-    return np.flatnonzero(lowest(scramble(frame.rows), _BACKGROUND_ROWS))
-
-
-def finest(frame: Frame, names: Sequence[str], most: int) -> list[str]:
-    """The columns whose values are most spread out."""
-    if len(names) <= most:
-        return list(names)
-    ordered = np.sort(frame.take(np.arange(min(len(frame), 500))).matrix(names), axis=0)
-    commonest = (ordered == ordered[len(ordered) // 2]).sum(axis=0)
-    spread = (np.diff(ordered, axis=0) > 0).sum(axis=0) - commonest / len(ordered)
-    return [names[i] for i in np.argsort(-spread, kind="stable")[:most]]
+def _compared_pairs(data: Dataset) -> float:
+    """How many pairs of rows could match across the split."""
+    counts = np.array([*data.profile.rows.values()], float)
+    return float(counts.sum() ** 2 - (0 if data.split.plan else counts @ counts)) / 2
 
 
 class _Frequencies:
     """The chance of a row if its columns were independent: quick, and usually too small."""
 
     def __init__(self, frame: Frame, names: Sequence[str]) -> None:
+        self._sample = frame
         self._tables = {}
         for name in names:
             words, counts = np.unique(frame[name].hashes, return_counts=True)
@@ -72,7 +64,7 @@ class _Frequencies:
             self._tables[name] = words, np.log(others / len(frame))
 
     def log_chances(self, frame: Frame) -> np.ndarray:
-        total = _prose_evidence(frame, list(self._tables))
+        total = prose_evidence(self._sample, frame, list(self._tables))
         for name, (words, logs) in self._tables.items():
             hashes = frame[name].hashes
             at = np.minimum(np.searchsorted(words, hashes), len(words) - 1)
@@ -80,25 +72,24 @@ class _Frequencies:
         return total
 
 
-def _prose_evidence(frame: Frame, names: Sequence[str]) -> np.ndarray:
+def prose_evidence(sample: Frame, frame: Frame, names: Sequence[str]) -> np.ndarray:
     """Nobody writes the same long text twice by chance, however few rows there are to show it."""
     prose = np.zeros(len(frame), bool)
     for name in names:
-        if frame[name].kind == "text":
+        if frame[name].kind == "text" and 2 * sample[name].distinct > len(sample):
             prose |= arrays.to_floats(pc.binary_length(frame[name].array)) >= _PROSE_BYTES
     return prose * _LOG_PROSE_CHANCE
 
 
 def _judged(sample: Frame, suspects: Frame, names: Sequence[str]) -> np.ndarray:
     """The log chance of each suspect, with dependence between the columns allowed for."""
-    ordinary = sample.take(background_rows(sample))
+    ordinary = sample.take(spaced(len(sample), BACKGROUND_ROWS))
     values = np.array([np.append(_numbers(ordinary[n]), _numbers(suspects[n])) for n in names]).T
     family = np.concatenate([ordinary.hashed(names), suspects.hashed(names)])
     count, slack = len(ordinary), np.zeros(len(names))
     background = Background(values[:count], family[:count])
     logs = [background.log_chance(values[i], slack, family[i]) for i in range(count, len(values))]
-    prose = [name for name in names if 2 * sample[name].distinct > len(sample)]
-    return np.array(logs) + _prose_evidence(suspects, prose)
+    return np.array(logs) + prose_evidence(sample, suspects, names)
 
 
 def _numbers(column: Column) -> np.ndarray:
@@ -140,7 +131,7 @@ def extended(quick: np.ndarray, judged_at: np.ndarray, judged: np.ndarray) -> np
 
 def rare_matches(data: Dataset, key: tuple[str, ...], level: float) -> Matches | None:
     """The matches in the columns `key`, unless chance explains them all."""
-    links, sample, pairs = data.copies[key], data.sample, compared_pairs(data)
+    links, sample, pairs = data.copies[key], data.sample, _compared_pairs(data)
     counterparts, _ = links.crossings(data.split)
     at = np.flatnonzero(counterparts >= 0)
     if not len(at):

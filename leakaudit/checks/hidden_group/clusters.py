@@ -1,0 +1,102 @@
+"""Entities with no key: many tight clusters, at whose edge the shared label stops at once."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.random import Generator
+
+from leakaudit.checks import Thresholds
+from leakaudit.checks.hidden_group.suspect import FEWEST_GROUPS, Suspect, Trait, fine_columns
+from leakaudit.checks.related.space import as_points, finest, spaced, without_ids
+from leakaudit.dataset import Dataset
+from leakaudit.stats.grouping import dense_codes
+from leakaudit.stats.neighbours import components, leaves, squared_distances, successive
+
+_FEWEST_COLUMNS, _MOST_COLUMNS = 3, 60
+_SCREEN_PROBES, _PROBES, _MOST_NEIGHBOURS = 48, 300, 400
+_LEAF, _TREES = 400, 4
+_CONTRAST = 0.25  # how much of the label's likeness is lost across the edge
+_CLUSTERED_SHARE = 0.3
+_MANY_CLUSTERS, _CLUSTERS_PER_CLASS = 20, 4
+_REACHES = (1, 0.85, 0.7)  # tried in turn, since a few stray links chain clusters together
+
+
+def _edges(points: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For each probe: its nearest row, the first row past its widest gap, and that gap's ends."""
+    squared = squared_distances(points[probes], points)
+    each = np.arange(len(probes))
+    squared[each, probes] = np.inf
+    count = min(_MOST_NEIGHBOURS, len(points) // FEWEST_GROUPS + 1)
+    distances = np.sqrt(np.maximum(np.sort(np.partition(squared, count)[:, : count + 1]), 0))
+    last = np.diff(distances).argmax(axis=1)
+    inner, outer = distances[each, last], distances[each, last + 1]
+    beyond = np.where(squared > ((inner + outer)[:, None] / 2) ** 2, squared, np.inf).argmin(axis=1)
+    return squared.argmin(axis=1), beyond, inner, outer
+
+
+def _nearest_share_labels(points: np.ndarray, label: Trait, floor: float) -> bool:
+    probes = np.argsort(label.values, kind="stable")[spaced(len(points), _SCREEN_PROBES)]
+    squared = squared_distances(points[probes], points)
+    squared[np.arange(len(probes)), probes] = np.inf
+    return label.likeness(probes, squared.argmin(axis=1)) >= floor
+
+
+def _short_links(points: np.ndarray, reach: float, rng: Generator) -> tuple[np.ndarray, ...]:
+    """Links within reach, and their lengths: from each row to its nearest and to its first."""
+    found = []
+    for _ in range(_TREES if len(points) > _LEAF else 1):
+        members, squared = leaves(points, _LEAF, rng)
+        for other in (squared.argmin(axis=2), (squared < reach**2).argmax(axis=2)):
+            length = np.take_along_axis(squared, other[..., None], axis=2)[..., 0]
+            found.append(
+                (members, np.take_along_axis(members, other, axis=1), np.sqrt(length.clip(0)))
+            )
+    return tuple(np.concatenate(part, axis=None) for part in zip(*found, strict=True))
+
+
+def clusters(
+    data: Dataset, rows: np.ndarray, limits: Thresholds, rng: Generator
+) -> Iterator[Suspect]:
+    frame = data.labelled
+    names = finest(frame, without_ids(data, data.of_kind("number")), _MOST_COLUMNS)
+    columns = fine_columns(frame, names)
+    if len(columns) < _FEWEST_COLUMNS:
+        return
+    whole = Trait.label(data, frame)
+    points, label = as_points(columns[:, rows]), Trait(whole.values[rows], whole.nominal)
+    if not _nearest_share_labels(points, label, limits["label_likeness"]):
+        return
+    probes = rng.permutation(len(rows))[:_PROBES]
+    nearest, beyond, inner, outer = _edges(points, probes)
+    contrast = label.likeness(probes, nearest) - max(label.likeness(probes, beyond), 0)
+    if contrast < _CONTRAST or np.median(outer / inner) < limits["cluster_gap"]:
+        return
+
+    reach = float(np.median(inner + outer) / 2)
+    first, second, length = _short_links(points, reach, rng)
+    for scale in _REACHES:
+        short = length < scale * reach
+        found = components(len(rows), first[short], second[short])
+        sizes = np.bincount(found)
+        count, likeness = int((sizes > 1).sum()), label.likeness(*successive(found))
+        kinds = len(np.unique(label.values)) if label.nominal else 1
+        if (
+            count >= max(FEWEST_GROUPS, _CLUSTERS_PER_CLASS * kinds)
+            and sizes.max() * FEWEST_GROUPS <= 2 * len(rows)
+            and sizes[sizes > 1].sum() >= _CLUSTERED_SHARE * len(rows)
+            and likeness >= limits["certain_likeness"]
+        ):
+            family = len(rows) + np.arange(len(frame))
+            family[rows] = found
+            yield Suspect(
+                frame,
+                dense_codes(family),
+                seen=f"The rows form {count:,} tight clusters that each share a label, "
+                "as repeated records of an entity do.",
+                fix="Restore the id of the entity, declare it with --group and split by it, for "
+                "example with GroupKFold. Without one, use leakaudit split.",
+                phrase="when split by cluster",
+                likeness=likeness,
+                certain=count >= _MANY_CLUSTERS,
+            )
+            return

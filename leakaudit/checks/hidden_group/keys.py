@@ -1,0 +1,167 @@
+"""An undeclared key: rows with the same value are alike, and rows with the next value are not.
+
+The second half sets a key apart from a measurement, whose effect is smooth.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from leakaudit.checks import Thresholds
+from leakaudit.checks.hidden_group.suspect import FEWEST_GROUPS, Suspect, Trait
+from leakaudit.checks.related.space import finest
+from leakaudit.dataset import Dataset, Frame
+from leakaudit.impact.measure import MOST_ROWS
+from leakaudit.stats.grouping import dense_codes
+from leakaudit.stats.hashing import uniform
+from leakaudit.stats.neighbours import successive
+from leakaudit.wording import counted, listed
+
+_SCREEN_ROWS, _MOST_KEYS, _MOST_TRAITS, _MOST_SUSPECTS = 6000, 300, 40, 6
+_FEWEST_PAIRS = 20
+_SURE = 5  # standard errors
+_FAINT, _CLEAR = 0.08, 0.3  # how much more alike the rows of one value are than those of two
+_MANY_GROUPS, _SMALL_GROUP = 25, 60
+_STATIC_COLUMNS = 3
+
+
+@dataclass(frozen=True)
+class _Key:
+    name: str
+    same: tuple[np.ndarray, np.ndarray]  # pairs of rows with one value
+    next: tuple[np.ndarray, np.ndarray]  # pairs of rows with neighbouring values
+
+    def contrast(self, trait: Trait) -> float:
+        return trait.likeness(*self.same) - max(trait.likeness(*self.next), 0)
+
+
+def _screened(frame: Frame, names: list[str], label: Trait, rows: np.ndarray) -> list[_Key]:
+    """The columns whose equal values surely share labels, the likeliest keys first."""
+    ranked = []
+    for name in names:
+        values = frame[name].values[rows]
+        order = np.argsort(values)
+        steps, ordered = np.diff(values[order]), rows[order]
+        tied, apart = np.flatnonzero(steps == 0), np.flatnonzero(steps > 0)
+        if len(tied) < _FEWEST_PAIRS or (np.diff(tied) > 1).sum() < FEWEST_GROUPS - 1:
+            continue
+        key = _Key(name, (ordered[tied], ordered[tied + 1]), (ordered[apart], ordered[apart + 1]))
+        differences = label.differences(*key.same)
+        likeness = 1 - differences.mean()
+        if likeness > max(_FAINT, _SURE * differences.std() / np.sqrt(len(tied))):
+            worth = likeness + key.contrast(label) / 10 + _naming(frame, name) / 5
+            ranked.append((-worth, len(apart), key))
+    return [key for *_, key in sorted(ranked, key=lambda each: each[:2])[:_MOST_SUSPECTS]]
+
+
+def _naming(frame: Frame, name: str) -> float:
+    """How much a column looks like a name: text most, then whole numbers."""
+    column = frame[name]
+    return 1.0 if column.kind == "text" else 0.5 * (column.step == 1)
+
+
+def keys(data: Dataset, rows: np.ndarray, limits: Thresholds, rng: Generator) -> Iterator[Suspect]:
+    frame = data.labelled
+    label = Trait.label(data, frame)
+    names = finest(frame, data.of_kind("text", "number"), _MOST_KEYS)
+    rows = rng.permutation(rows)[:_SCREEN_ROWS]
+    suspects = _screened(frame, names, label, rows)
+    if not suspects:
+        return
+    varied = [n for n in finest(frame, names, _MOST_TRAITS) if frame[n].distinct > 1]
+    traits = {name: Trait.feature(frame, name) for name in varied}
+    for key in suspects:
+        if suspect := _single(data, key, label, traits, limits):
+            yield suspect
+    if suspect := _composite(data, suspects[0], label, varied, rows, limits):
+        yield suspect
+
+
+def _single(
+    data: Dataset, key: _Key, label: Trait, traits: dict[str, Trait], limits: Thresholds
+) -> Suspect | None:
+    likeness, column = label.likeness(*key.same), data.labelled[key.name]
+    if likeness < limits["label_likeness"]:
+        return None
+    others = [trait for name, trait in traits.items() if name != key.name]
+    marked = sum(key.contrast(trait) > _CLEAR for trait in others)
+    recognisable = marked >= max(2, len(others) / 2)
+    many = column.distinct >= _MANY_GROUPS
+    small = many and np.median(column.counts[column.codes]) <= _SMALL_GROUP
+    named = (
+        column.kind == "text" or marked >= 2 or (column.step == 1 and key.contrast(label) > _CLEAR)
+    )
+    if not recognisable and not (small and named and likeness >= limits["constant_likeness"]):
+        return None
+    if data.has_classes and column.distinct < 3 * len(np.unique(label.values)):
+        return None  # kinds of a class, not members of it
+
+    if not _naming(data.labelled, key.name) and 2 * column.distinct > column.present.sum():
+        return None  # a measurement with a few ties
+
+    constant = likeness >= limits["constant_likeness"]
+    frame = _whole_groups(data, key.name)
+    alike = f"their label and {counted(marked, 'feature')}" if marked else "their label"
+    return Suspect(
+        frame,
+        frame.group_codes(key.name),
+        seen=f"{key.name} looks like an undeclared group: rows with the same value resemble "
+        f"each other in {alike}.",
+        fix=f"Declare it with --group and split by {key.name}, for example with GroupKFold. If "
+        "the model is meant for entities that it already knows, declare it with --series.",
+        phrase=f"when split by {key.name}",
+        likeness=likeness,
+        certain=likeness >= limits["certain_likeness"]
+        and (many or (constant and marked > _STATIC_COLUMNS)),
+        columns=(key.name,),
+    )
+
+
+def _whole_groups(data: Dataset, name: str) -> Frame:
+    """Rows to score on. A sample of rows would hold too little of each group to show the leak."""
+    if not data.sampled or np.median(data.labelled[name].counts) >= _FEWEST_PAIRS:
+        return data.labelled
+    share = MOST_ROWS / data.rows
+    names = [*data.features, *data.roles.groups, *filter(None, [data.roles.series])]
+    return data.fetch(names, lambda f: f[name].present & (uniform(f[name].hashes) < share))
+
+
+def _composite(
+    data: Dataset, key: _Key, label: Trait, names: list[str], rows: np.ndarray, limits: Thresholds
+) -> Suspect | None:
+    """Attributes that stay the same for an entity, and that name it only together."""
+    frame, shared = data.labelled, key.contrast(label)
+    if shared < _FAINT:
+        return None  # the label is a smooth function of the column
+
+    def stays(name: str) -> bool:
+        trait = Trait(frame[name].codes, nominal=True)
+        noise = trait.differences(*key.same).std() / np.sqrt(len(key.same[0]))
+        return key.contrast(trait) > max(_SURE * noise, shared / 2)
+
+    static = [name for name in names if stays(name)]
+    if not _STATIC_COLUMNS <= len(static) < len(names):
+        return None
+    family = dense_codes(frame.hashed(static))
+    first, second = (rows[at] for at in successive(family[rows]))
+    likeness = label.likeness(first, second)
+    groups = len(np.unique(family[first]))
+    if (
+        likeness < limits["constant_likeness"]
+        or groups < _MANY_GROUPS
+        or 3 * len(first) < len(rows)
+    ):
+        return None
+    return Suspect(
+        frame,
+        family,
+        seen=f"{listed(static)} together look like an undeclared group: {groups:,} of their "
+        "combinations recur, with the same label.",
+        fix="Restore the id of the entity and split by it, or split by these columns: "
+        "GroupKFold with groups=df.groupby(columns).ngroup().",
+        phrase="when split by those columns",
+        likeness=likeness,
+        certain=np.median(np.bincount(family)[family]) <= _SMALL_GROUP,
+    )

@@ -1,0 +1,64 @@
+"""A set of groups that may be entities, and the measure of how alike their rows are."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leakaudit.dataset import Dataset, Frame
+from leakaudit.stats.association import standardised
+
+FEWEST_GROUPS = 12
+_FINE_LEVELS, _LEVEL_ROWS = 15, 400
+
+
+@dataclass(frozen=True)
+class Suspect:
+    frame: Frame
+    family: np.ndarray  # a dense code for each row of the frame
+    seen: str  # the first sentence of the message
+    fix: str
+    phrase: str  # completes the honest score
+    likeness: float  # of the labels within a group: 0 as for unrelated rows, 1 if always equal
+    certain: bool  # whether an ordinary category or a natural cluster is ruled out
+    columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Trait:
+    """A label or a feature, on a scale where two unrelated rows differ by 1 on average."""
+
+    values: np.ndarray
+    nominal: bool
+
+    @classmethod
+    def label(cls, data: Dataset, frame: Frame) -> "Trait":
+        if data.has_classes:
+            return cls(frame.y, True)
+        return cls.feature(frame, str(data.roles.target))
+
+    @classmethod
+    def feature(cls, frame: Frame, name: str) -> "Trait":
+        column = frame[name]
+        if column.kind == "text" or column.distinct <= 2:
+            return cls(column.codes, True)
+        return cls(standardised(column.ranks[:, None])[:, 0], False)
+
+    def differences(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        one, other = self.values[first], self.values[second]
+        if not self.nominal:
+            return (one - other) ** 2 / 2
+        shares = np.bincount(self.values.astype(int)) / len(self.values)
+        return (one != other) / (1 - shares @ shares)
+
+    def likeness(self, first: np.ndarray, second: np.ndarray) -> float:
+        """1 if the rows of each pair are equal; 0 if they differ as much as unrelated rows do."""
+        return 1 - float(self.differences(first, second).mean()) if len(first) else 0.0
+
+
+def fine_columns(frame: Frame, names: list[str]) -> np.ndarray:
+    """Those of the columns that are measurements rather than settings, as an array of columns."""
+    step = max(1, len(frame) // _LEVEL_ROWS)
+    columns = [frame[name].values for name in names]
+    ordered = np.sort(np.reshape([c[::step] for c in columns], (-1, len(frame.rows[::step]))))
+    fine = (np.diff(ordered) > 0).sum(axis=1) >= _FINE_LEVELS
+    return np.reshape([c for c, keep in zip(columns, fine, strict=True) if keep], (-1, len(frame)))

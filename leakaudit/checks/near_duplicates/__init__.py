@@ -1,0 +1,109 @@
+"""Re-rounded, jittered, re-cased or edited copies across sides.
+
+Candidates are close pairs in a random projection tree, and rows that are equal in all but a block
+of columns. The null hypothesis is that rows are independent; see `stats.coincidence`. Siblings and
+repeated visits are alike beyond chance too, so the pairs must also behave as copies do.
+"""
+
+import numpy as np
+from numpy.random import Generator
+
+from leakaudit.checks import Claim, Outcome, Skip, Thresholds
+from leakaudit.checks.near_duplicates.twins import Search, Twins
+from leakaudit.checks.related.claims import (
+    blaming,
+    by_chance,
+    links_of,
+    matching,
+    require_sides,
+    straddling_chance,
+    weighed_unless_few,
+)
+from leakaudit.checks.related.space import unclaimed
+from leakaudit.dataset import Dataset
+from leakaudit.findings import Finding, Severity
+from leakaudit.stats.neighbours import components
+from leakaudit.stats.tails import binomial_tail
+from leakaudit.wording import listed
+
+_FEWEST_ROWS = 20
+_FEWEST_PAIRS = 5
+_SAME_LABEL = 0.05  # in standard deviations of a numeric label
+_RELABELLED_SHARE = 0.1  # of the disagreement between unrelated rows
+
+
+def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
+    require_sides(data)
+    frame = data.sample
+    usable = unclaimed(data, frame)
+    if len(frame) < _FEWEST_ROWS:
+        raise Skip("too few rows")
+    twins = usable.sum() >= _FEWEST_ROWS and Search(data, frame, usable, limits["p_value"]).twins(
+        rng
+    )
+    severity = twins and _severity(data, twins, int(usable.sum()), limits, rng)
+    if not twins or not severity:
+        return Outcome([], len(frame))
+    return Outcome(_claims(data, twins, severity, rng), len(frame))
+
+
+def _relabelled(data: Dataset, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    y = data.sample.y
+    room = _SAME_LABEL * data.labelled.y.std() if data.task == "numeric" else 0
+    return np.abs(y[first] - y[second]) > room
+
+
+def _severity(
+    data: Dataset, twins: Twins, rows: int, limits: Thresholds, rng: Generator
+) -> Severity | None:
+    """Copies keep their label and differ by next to nothing, or lie just where they do harm."""
+    frame, count, level = data.sample, len(twins.first), limits["p_value"]
+    if count < _FEWEST_PAIRS:
+        return None
+    across = int((frame.side[twins.first] != frame.side[twins.second]).sum())
+    straddles = (
+        not data.split.plan and binomial_tail(across, count, straddling_chance(frame)) < level
+    )
+    relabelled = int(_relabelled(data, twins.first, twins.second).sum())
+    unrelated = float(_relabelled(data, *rng.integers(len(frame), size=(2, 2000))).mean())
+    faithful = relabelled <= _RELABELLED_SHARE * unrelated * count
+    tight = np.median(twins.ratio) < limits["tight_ratio"]
+    if len(np.union1d(twins.first, twins.second)) > limits["entity_share"] * rows:
+        return "error" if faithful and (tight or straddles) else None
+    if twins.usual and not straddles:
+        return None
+    telling = binomial_tail(count - relabelled, count, 1 - unrelated) < level
+    if straddles or (faithful and (tight or telling)):
+        return "error"
+    return "warning" if faithful and not data.split.plan else None
+
+
+def _difference(twins: Twins) -> str:
+    names = [name for name, share in twins.differing.items() if share]
+    names.sort(key=lambda name: -twins.differing[name])
+    return f"in {listed(names, 3)}" if names else "in letter case or padding"
+
+
+def _claims(data: Dataset, twins: Twins, severity: Severity, rng: Generator) -> list[Claim]:
+    frame = data.sample
+    links = links_of(frame, components(len(frame), twins.first, twins.second))
+    counterparts, _ = links.crossings(data.split)
+    at = np.flatnonzero(counterparts >= 0)
+    if not len(at):
+        return []
+    finding = Finding(
+        rule="near-duplicates",
+        severity=severity,
+        columns=(),
+        message=(
+            f"{matching(data, len(at), 'nearly equal', sampled=data.sampled)}, with differences "
+            f"only {_difference(twins)}. {by_chance(twins.expected)}"
+        ),
+        fix=(
+            "Round or normalise the features and call drop_duplicates before splitting, or use "
+            "leakaudit split. Augment only the training rows."
+        ),
+        evidence={"near_copies": len(at), "expected_by_chance": twins.expected},
+    )
+    claim = blaming(data, finding, links, at, counterparts[at], "with near copies on one side")
+    return [weighed_unless_few(data, claim, rng)]

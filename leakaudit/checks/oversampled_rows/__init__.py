@@ -1,0 +1,22 @@
+"""Oversampling before the split, by repeating rows or by placing new ones between them.
+
+The null hypothesis is that every class was collected in the same way. Grids and coarse columns
+make rows repeat and line up in all classes alike, so the least affected class is the control.
+"""
+
+from numpy.random import Generator
+
+from leakaudit.checks import Outcome, Skip, Thresholds
+from leakaudit.checks.oversampled_rows.interpolated import interpolated
+from leakaudit.checks.oversampled_rows.repeated import repeated
+from leakaudit.checks.planned import weighed
+from leakaudit.checks.related.claims import require_sides
+from leakaudit.dataset import Dataset
+
+
+def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
+    require_sides(data)
+    if not data.has_classes or not len(data.labelled):
+        raise Skip("the target has no classes")
+    claim = interpolated(data, limits) or repeated(data, limits)
+    return Outcome([weighed(data, claim, rng)] if claim else [], len(data.labelled))

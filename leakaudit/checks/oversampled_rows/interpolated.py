@@ -1,0 +1,178 @@
+"""SMOTE and its kin: rows of some classes lie between two others, and those of another do not."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leakaudit.checks import Claim, Thresholds, offenders
+from leakaudit.checks.related.claims import RESAMPLE_AFTER_SPLIT, crossed_sides
+from leakaudit.checks.related.space import finest, spaced, without_ids
+from leakaudit.dataset import Dataset, Frame
+from leakaudit.dataset.sides import PURGED
+from leakaudit.findings import Finding
+from leakaudit.impact import Repair
+from leakaudit.stats.grouping import lowest
+from leakaudit.stats.segments import segment_ends
+from leakaudit.stats.tails import binomial_tail
+from leakaudit.wording import counted
+
+_MOST_COLUMNS, _ENOUGH_COLUMNS = 24, 4
+_FEWEST_LEVELS, _FINE_LEVELS = 5, 40  # fewer may be the codes of a category, which are not mixed
+_LEVEL_ROWS = 2000
+_MOST_CLASSES, _FEWEST_ROWS = 30, 8
+_SCREEN_PROBES, _FEWEST_PROBES, _SCREEN_ROWS, _SCREEN_TRIES = 48, 10, 2000, 4
+_CONTROL_PROBES, _MOST_ROWS, _TRIES = 400, 6000, 10
+_CONTRAST = 5  # how many times the rate of the least affected class
+_DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class _Class:
+    """The distinct rows of a class, as positions in a frame, and their values."""
+
+    at: np.ndarray
+    points: np.ndarray
+
+    def distances(self, points: np.ndarray) -> np.ndarray:
+        offsets = points - np.median(self.points[spaced(len(self.at), 200)], axis=0)
+        return np.einsum("ij,ij->i", offsets, offsets)
+
+    def core(self, most: int) -> "_Class":
+        """The rows nearest the middle. Unlike a random sample, they keep their neighbours."""
+        if len(self.at) <= most:
+            return self
+        keep = lowest(self.distances(self.points), most)
+        return _Class(self.at[keep], self.points[keep])
+
+    def triples(self, tolerance: np.ndarray, probes: int, tries: int) -> np.ndarray:
+        """Of some rows, those that lie between two others: (row, one end, the other end)."""
+        tried = spaced(len(self.at), probes)
+        found = np.column_stack([tried, segment_ends(self.points, tolerance, tried, tries)])
+        return self.at[found[found[:, 1] >= 0]]
+
+
+def _measurements(data: Dataset) -> tuple[list[str], np.ndarray]:
+    """The columns that a sampler would mix, and how far rounding can have moved their values."""
+    frame = data.labelled
+    names = finest(frame, without_ids(data, data.of_kind("number")), 2 * _MOST_COLUMNS)
+    probe = spaced(len(frame), _LEVEL_ROWS)
+    ordered = np.sort(np.reshape([frame[n].values[probe] for n in names], (-1, len(probe))), axis=1)
+    steps = np.diff(ordered, axis=1)
+    levels = (steps > 0).sum(axis=1) * ~np.isnan(ordered[:, -1])
+    fine = levels >= _FINE_LEVELS
+    usable = fine if fine.sum() >= _ENOUGH_COLUMNS else levels >= _FEWEST_LEVELS
+    chosen = np.argsort(-levels, kind="stable")[: min(usable.sum(), _MOST_COLUMNS)]
+    # The smallest step is the rounding, also where the column was scaled afterwards.
+    rounding = np.where(steps > 0, steps, np.inf)[chosen].min(axis=1, initial=np.inf)
+    precision = 1e-5 * np.abs(ordered[chosen]).max(axis=1)
+    return [names[i] for i in chosen], 1.1 * rounding + precision
+
+
+def _classes(frame: Frame, names: list[str], labels: np.ndarray) -> list[_Class]:
+    values = np.ascontiguousarray(frame.matrix(names))
+    usable = frame.originals & (frame.side != PURGED) & ~np.isnan(values.sum(axis=1))
+    members = (np.flatnonzero(usable & (frame.y == label)) for label in labels)
+    return [_Class(at, values[at]) for at in members if len(at) >= _FEWEST_ROWS]
+
+
+def _unrounded(points: np.ndarray) -> np.ndarray:
+    return (np.round(points, _DECIMALS) != points).any(axis=1)
+
+
+def _precision_differs(classes: list[_Class]) -> bool:
+    """Whether one class is rounded and another is not: a sign that needs no neighbours."""
+    shares = [_unrounded(each.points[spaced(len(each.at), 100)]).mean() for each in classes]
+    return min(shares) == 0 and max(shares) > 0.1
+
+
+def _fetched_cores(data: Dataset, names: list[str], classes: list[_Class]) -> Frame:
+    """The middle of each class from all rows, where the sample has lost the neighbours."""
+    frame = data.labelled
+    reach = []
+    for each in classes:
+        share = min(1, _MOST_ROWS * len(frame) / data.rows / len(each.at))
+        reach.append((each, frame.y[each.at[0]], np.quantile(each.distances(each.points), share)))
+
+    def keep(chunk: Frame) -> np.ndarray:
+        values = chunk.matrix(names)
+        inside = [(chunk.y == y) & (each.distances(values) <= far) for each, y, far in reach]
+        return np.any(inside, axis=0)
+
+    return data.fetch(names, keep)
+
+
+def _across(data: Dataset, frame: Frame, triples: np.ndarray) -> np.ndarray:
+    side = frame.side[triples]
+    return (side != side[:, :1]).any(axis=1) | bool(data.split.plan)
+
+
+def interpolated(data: Dataset, limits: Thresholds) -> Claim | None:
+    frame = data.labelled
+    names, tolerance = _measurements(data)
+    labels = np.argsort(-np.bincount(frame.y.astype(int)), kind="stable")[:_MOST_CLASSES]
+    classes = _classes(frame, names, labels) if len(names) > 1 else []
+    if len(classes) < 2:
+        return None
+    probes = max(_FEWEST_PROBES, 2 * _SCREEN_PROBES // len(classes))
+    cores = (each.core(_SCREEN_ROWS) for each in classes)
+    screened = np.concatenate([core.triples(tolerance, probes, _SCREEN_TRIES) for core in cores])
+    hinted = _precision_differs(classes)
+    if not hinted and not _across(data, frame, screened).any():
+        return None
+    if data.sampled and (hinted or len(screened) > 1):
+        frame = _fetched_cores(data, names, classes)
+        classes = _classes(frame, names, labels)
+    triples, rate = _synthetic(data, frame, classes, tolerance, limits)
+    if not len(triples):
+        return None
+
+    made = frame.rows[triples[:, 0]]
+    if hinted:
+        made = np.union1d(made, data.labelled.rows[_unrounded(data.labelled.matrix(names))])
+    complete = not data.sampled and all(len(each.at) <= _MOST_ROWS for each in classes)
+    repair = Repair("without the synthetic rows", discard=made) if hinted or complete else None
+    return Claim(_finding(data, frame, triples, rate), repair)
+
+
+def _synthetic(
+    data: Dataset, frame: Frame, classes: list[_Class], tolerance: np.ndarray, limits: Thresholds
+) -> tuple[np.ndarray, float]:
+    """The triples of each class in which too many cross the split; the rate that is natural."""
+    cores = [each.core(_MOST_ROWS) for each in classes]
+    trials = [core.triples(tolerance, _CONTROL_PROBES, _TRIES) for core in cores]
+    counts = [min(len(core.at), _CONTROL_PROBES) for core in cores]
+    natural = min(
+        ((len(t) + 1) / count for t, count in zip(trials, counts, strict=True)), default=1
+    )
+    found = [np.zeros((0, 3), int)]
+    for core, trial, count in zip(cores, trials, counts, strict=True):
+        crossing = int(_across(data, frame, trial).sum())
+        if crossing >= _CONTRAST * natural * count and binomial_tail(
+            crossing, count, 2 * natural
+        ) < limits["p_value"] / len(cores):
+            found.append(core.triples(tolerance, _MOST_ROWS, _TRIES))
+    return np.concatenate(found), natural
+
+
+def _finding(data: Dataset, frame: Frame, triples: np.ndarray, natural: float) -> Finding:
+    crossing = triples[_across(data, frame, triples)]
+    side = frame.side[crossing]
+    source = np.where(side[:, 1] != side[:, 0], crossing[:, 1], crossing[:, 2])
+    one, other = frame.side[crossing[:, 0]], frame.side[source]
+    classes = counted(len(np.unique(frame.y[triples[:, 0]])), "class", "classes")
+    where = "" if data.split.plan else f", {len(crossing):,} of them with an end on another side"
+    return Finding(
+        rule="oversampled-rows",
+        severity="error",
+        columns=(),
+        message=(
+            f"At least {counted(len(triples), 'row')} in {classes} lie exactly between two other "
+            f"rows of their class, as SMOTE places them{where}. In the least affected class, "
+            f"under {natural + 0.005:.0%} do."
+        ),
+        fix=RESAMPLE_AFTER_SPLIT,
+        evidence={"interpolated_rows": len(triples), "across_sides": len(crossing)},
+        sides=crossed_sides(data, np.append(one, other), np.append(other, one)),
+        rows_affected=len(crossing),
+        offenders=offenders(frame.rows[crossing[:, 0]], frame.rows[source]),
+    )

@@ -1,0 +1,59 @@
+"""Random oversampling: proven copies fill the small classes and spare a large one."""
+
+import numpy as np
+
+from leakaudit.checks import Claim, Thresholds
+from leakaudit.checks.related.claims import RESAMPLE_AFTER_SPLIT, blaming, matching
+from leakaudit.checks.related.matches import rare_matches
+from leakaudit.dataset import Dataset
+from leakaudit.findings import Finding
+from leakaudit.stats.tails import binomial_tail
+from leakaudit.wording import counted
+
+_CONTRAST = 4  # how many times the repeat rate of the largest class
+
+
+def _padded_classes(data: Dataset, limits: Thresholds) -> tuple[np.ndarray, np.ndarray, float]:
+    """The classes that repeat far more than the largest; each class's rate; that of the largest."""
+    frame = data.labelled
+    y = frame.y.astype(int)
+    rows, distinct = np.bincount(y), np.bincount(y, frame.originals).astype(int)
+    repeats, largest = rows - distinct, distinct.argmax()
+    rates = repeats / np.maximum(rows, 1)
+    natural = (repeats[largest] + 1) / rows[largest]
+    suspects = np.flatnonzero(rates >= max(limits["repeat_share"], _CONTRAST * natural))
+    padded = [
+        c for c in suspects if binomial_tail(repeats[c], rows[c], natural) < limits["p_value"]
+    ]
+    return np.array(padded, int), rates, float(rates[largest])
+
+
+def repeated(data: Dataset, limits: Thresholds) -> Claim | None:
+    key = min(data.copies, key=len)
+    if not len(data.copies[key].rows):
+        return None
+    padded, rates, natural = _padded_classes(data, limits)
+    matches = rare_matches(data, key, limits["p_value"]) if len(padded) else None
+    if matches is None:
+        return None
+    blamed = np.isin(matches.y, padded) & ~matches.other_label & ~matches.other_time
+    if not (blamed & matches.proven).any():
+        return None
+    links, at, counterparts = matches.links, matches.at[blamed], matches.counterparts[blamed]
+    finding = Finding(
+        rule="oversampled-rows",
+        severity="error",
+        columns=(),
+        message=(
+            f"{matching(data, len(at), 'equal')}, all in {counted(len(padded), 'class', 'classes')} "
+            f"where {rates[padded].mean():.0%} of the rows are repeats, against {natural:.0%} in "
+            f"the largest class. That is random oversampling."
+        ),
+        fix=RESAMPLE_AFTER_SPLIT,
+        evidence={
+            "copied_rows": len(at),
+            "classes": len(padded),
+            "repeat_rate": float(rates[padded].mean()),
+        },
+    )
+    return blaming(data, finding, links, at, counterparts, "with copies on one side")
