@@ -1,0 +1,59 @@
+"""A column computed from later rows, or from the row's own label.
+
+The proof is a reconstruction. `layouts` puts the rows in order, `screen` picks suspects, `search`
+guesses recipes for them, `proof` tests each guess, and `direction` sets aside the honest lags.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.random import Generator
+
+from leakaudit.checks import Outcome, Skip, Thresholds
+from leakaudit.checks.future_window.layouts import timelines
+from leakaudit.checks.future_window.screen import screen
+from leakaudit.checks.future_window.timeline import Timeline
+from leakaudit.dataset import Dataset
+
+if TYPE_CHECKING:
+    from leakaudit.checks.future_window.proof import Match
+
+_FEWEST_ROWS = 20
+
+
+def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
+    examined = int(np.count_nonzero(~np.isnan(data.run.time)))
+    if examined < _FEWEST_ROWS:
+        raise Skip(f"fewer than {_FEWEST_ROWS} rows in order")
+    found: list[Match] = []
+    quiet: list[np.ndarray] = []
+    for line in timelines(data.run, data.features):
+        if any(np.array_equal(line.positions, positions) for positions in quiet):
+            continue
+        matches = _leaks(data, line, found)
+        if matches is None:
+            quiet.append(line.positions)
+            continue
+        found += matches
+        if clock := line.on_the_clock():
+            found += _leaks(data, clock, found) or []
+    if not found:
+        return Outcome([], examined)
+    from leakaudit.checks.future_window.claims import claims
+
+    return Outcome(claims(data, found), examined)
+
+
+def _leaks(data: Dataset, line: Timeline, found: Sequence["Match"]) -> list["Match"] | None:
+    """The columns that read ahead along this timeline; None if not even one is suspect."""
+    blamed = {match.column.name for match in found}
+    suspects = screen(line, [n for n in data.features if n not in blamed], data.roles.target)
+    if not suspects.suspect.any():
+        return None
+    # Most tables stop above, and should not pay for these imports.
+    from leakaudit.checks.future_window.direction import leaks
+    from leakaudit.checks.future_window.search import Search
+
+    search = Search(data, line, suspects)
+    return leaks(search, search.matches())

@@ -1,0 +1,140 @@
+"""Statistics of a whole calendar period, of a whole series, or of the rest of a series."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from leakaudit.checks.future_window.measures import (
+    ALONE,
+    AMOUNTS,
+    LAST_VALUE,
+    PICKED,
+    Measure,
+    Statistics,
+    completed,
+)
+from leakaudit.checks.future_window.periods import calendar_periods
+from leakaudit.checks.future_window.proof import Compute, Recipe
+from leakaudit.checks.future_window.signals import Signal
+from leakaudit.checks.future_window.timeline import Timeline, spread_over
+from leakaudit.checks.future_window.windows import own_value
+from leakaudit.stats.association import standardised
+
+_PROBES = 200
+_CLOSE = 0.97
+_BEST = 2
+
+
+class Blocks:
+    """Unbroken stretches of a timeline: each begins where `labels` or the series changes."""
+
+    def __init__(self, line: Timeline, name: str, labels: np.ndarray) -> None:
+        self.line, self.name = line, name
+        opens = (np.diff(labels, prepend=np.nan) != 0) | (line.slots == line.first)
+        self.starts, self.codes = np.flatnonzero(opens), np.cumsum(opens) - 1
+        self.until = (np.append(self.starts[1:], len(line)) - 1)[self.codes]
+
+    def statistics(self, values: np.ndarray, at: np.ndarray) -> Statistics:
+        """Of the block that each slot of `at` is in, gaps aside."""
+        known, starts = ~np.isnan(values), self.starts
+        counts = np.add.reduceat(known.astype(int), starts)
+        sums = np.where(counts, np.add.reduceat(np.where(known, values, 0), starts), np.nan)
+
+        def median() -> np.ndarray:
+            ordered = values[np.lexsort((values, self.codes))]
+            return (ordered[starts + (counts - 1).clip(0) // 2] + ordered[starts + counts // 2]) / 2
+
+        def variance() -> np.ndarray:
+            apart = np.where(known, values - (sums / counts)[self.codes], 0)
+            return np.add.reduceat(apart**2, starts) / (counts - 1)
+
+        def last() -> np.ndarray:
+            latest = np.maximum.reduceat(np.where(known, self.line.slots, -1), starts)
+            return np.where(counts, values[latest], np.nan)
+
+        basic = {
+            "count": lambda: counts,
+            "sum": lambda: sums,
+            "minimum": lambda: np.fmin.reduceat(values, starts),
+            "maximum": lambda: np.fmax.reduceat(values, starts),
+            "last value": last,
+            "variance": variance,
+            "median": median,
+        }
+        return completed(lambda name: basic[name]()[self.codes[at]])
+
+    def computed(
+        self, measure: Measure, seen: np.ndarray | bool, values: np.ndarray, at: np.ndarray
+    ) -> np.ndarray:
+        return measure(values[at], self.statistics(np.where(seen, values, np.nan), at))
+
+
+def calendar_blocks(line: Timeline, whole_series: bool) -> list[Blocks]:
+    """The periods that hold several times each, and the whole series if asked for."""
+    periods = list(calendar_periods(line.time)) if line.has_calendar else []
+    blocks = [Blocks(line, f"whole-{name}", numbers) for name, numbers in periods]
+    if whole_series:
+        blocks.append(Blocks(line, "whole-series", line.series))
+    useful = [b for b in blocks if (line.time[b.until] > line.time).mean() > 0.25]
+    return list({b.starts.tobytes(): b for b in useful if len(b.starts) > 1}.values())
+
+
+def _recipe(source: Signal, blocks: Blocks, measure: Measure, training: np.ndarray) -> Recipe:
+    line = source.line
+    compute = partial(blocks.computed, measure)
+    opening = line.time == line.time[blocks.starts[blocks.codes]]
+    rivals: list[Compute] = [own_value, partial(compute, opening)]
+    if blocks.name == "whole-series" and not training.all():
+        rivals.append(partial(compute, training))  # what is fitted on the training rows is honest
+    return Recipe(
+        source,
+        measure.text(source.phrase, f"{blocks.name} {measure.statistic}"),
+        "period",
+        partial(compute, True),
+        tuple(rivals),
+        until=blocks.until,
+        uses_own_row=measure.uses_own_row,
+        picks=measure.statistic in (*PICKED, "range", "last value"),
+    )
+
+
+def likely_aggregates(
+    source: Signal,
+    columns: Sequence[Signal],
+    blocks: Blocks,
+    training: np.ndarray,
+    measures: Sequence[Measure] = AMOUNTS,
+) -> Iterator[tuple[Signal, Recipe]]:
+    """The statistics of the source's blocks that each column follows closely."""
+    at = spread_over(np.flatnonzero(source.line.positions >= 0), _PROBES)
+    statistics = blocks.statistics(source.values, at)
+    made = np.column_stack([measure(source.values[at], statistics) for measure in measures])
+    for column in columns:
+        known = ~np.isnan(column.values[at])
+        actual, candidates = column.values[at[known], None], made[known]
+        if len(actual) < 2:
+            continue
+        # Blocks that lost rows spoil a correlation, so plain equality counts too.
+        equal = (np.abs(candidates - actual) <= column.tolerance).mean(axis=0)
+        fits = np.abs(standardised(actual).T @ standardised(candidates))[0] / len(actual)
+        follows_source = abs(standardised(actual).T @ standardised(source.values[at[known], None]))
+        close = fits > max(_CLOSE, follows_source.item() / len(actual))
+        scores = np.where(close, fits, 0) + np.where(equal > 0.3, equal, 0)
+        for index in np.argsort(-scores, kind="stable")[:_BEST]:
+            if scores[index]:
+                yield column, _recipe(source, blocks, measures[index], training)
+
+
+def likely_steps(
+    column: Signal, sources: Sequence[Signal], training: np.ndarray
+) -> Iterator[tuple[Signal, Recipe]]:
+    """A column that stands still may be back-filled, or sum up periods that no calendar has."""
+    line, still = column.line, column.changes == 0
+    if not still.any():
+        return
+    blocks = Blocks(line, "whole-period", column.values)
+    measures = (LAST_VALUE, *ALONE) if line.dated else (LAST_VALUE,)
+    for source in sources:
+        if source is not column and (source.changes[still] != 0).mean() > 0.5:
+            yield from likely_aggregates(source, [column], blocks, training, measures)

@@ -1,0 +1,118 @@
+"""Matches as findings: one for all the columns that read the future of one source."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from leakaudit.checks import Claim, offenders
+from leakaudit.checks.future_window.proof import Match
+from leakaudit.dataset import Dataset
+from leakaudit.findings import Chart, Finding
+from leakaudit.impact import Repair
+from leakaudit.wording import counted, listed
+
+_MOST_BARS = 200
+
+
+def claims(data: Dataset, matches: Sequence[Match]) -> list[Claim]:
+    by_source: dict[str, list[Match]] = {}
+    for match in sorted(matches, key=lambda match: data.features.index(match.column.name)):
+        source = "" if match.source is match.column else match.source.name
+        by_source.setdefault(source, []).append(match)
+    return [_claim(data, group) for group in by_source.values()]
+
+
+def _claim(data: Dataset, matches: Sequence[Match]) -> Claim:
+    first, names = matches[0], tuple(match.column.name for match in matches)
+    message = _account(first)
+    if names[1:]:
+        verb = "does" if len(names) == 2 else "do"
+        message += f" So {verb} {listed(names[1:])}."
+    rows = np.unique(np.concatenate([_rows(match) for match in matches]))
+    finding = Finding(
+        rule="future-window",
+        severity="error",
+        columns=names,
+        message=message,
+        fix=_fix(first),
+        evidence={
+            "source": first.source.name,
+            "recipes": {match.column.name: _recipe(match) for match in matches},
+            "rows_ahead": max(match.recipe.reach for match in matches),
+            "rows_matched": len(first.slots),
+            "rows_compared": first.compared,
+            "order": data.roles.order or "file order",
+            "series": first.column.line.key,
+        },
+        rows_affected=max(_affected(data, match) for match in matches),
+        offenders=offenders(rows),
+        chart=_chart(first),
+    )
+    return Claim(finding, Repair.dropping(names), explains=names)
+
+
+def _rows(match: Match) -> np.ndarray:
+    line = match.column.line
+    return line.frame.rows[line.positions[match.slots]]
+
+
+def _affected(data: Dataset, match: Match) -> int:
+    """Only some rows were compared, but a column is made in one way throughout."""
+    frame = match.column.line.frame
+    return round(data.rows * frame[match.column.name].present.mean())
+
+
+def _recipe(match: Match) -> str:
+    return match.recipe.text + (", rescaled" if match.rescaled and not match.recipe.fitted else "")
+
+
+def _account(match: Match) -> str:
+    recipe, line = match.recipe, match.column.line
+    if recipe.reach > 0:
+        bound = "up to " if recipe.until is not None else ""
+        reads = f"{bound}{counted(recipe.reach, 'row')} ahead"
+    elif recipe.reach == 0:
+        reads = "the row's own label"
+    else:
+        reads = f"the label from {counted(-recipe.reach, 'row')} back, inside the horizon"
+    within = f" within each {line.key}" if line.key else ""
+    order = ""
+    if not line.frame.roles.time:
+        order = f", in the order of {line.frame.roles.order or 'the file'}"
+    return (
+        f"{match.column.name} is {_recipe(match)}{within}, so it reads {reads} "
+        f"({len(match.slots):,} of {counted(match.compared, 'row')} match{order})."
+    )
+
+
+def _fix(match: Match) -> str:
+    recipe, key = match.recipe, match.column.line.key
+    source = f"df{f'.groupby({key!r})' if key else ''}[{match.source.name!r}]"
+    if match.source.is_label:
+        shift = "h" if match.column.line.frame.roles.horizon else "1"
+        note = ", where h rows span the horizon" if shift == "h" else ""
+        return f"Use only labels that are known by then: start from {source}.shift({shift}){note}."
+    if "back-filled" in recipe.text or "interpolated" in recipe.text:
+        return f"Fill gaps from the past only: {source}.ffill()."
+    if recipe.shape == "period":
+        return f"Use the last finished period, or only the rows so far: {source}.expanding()."
+    if len(recipe.offsets) <= 2:
+        return f"Drop it, or look back instead: {source}.shift({recipe.reach})."
+    width = recipe.offsets[-1] - recipe.offsets[0] + 1
+    return f"Use a trailing window: {source}.rolling({width})."
+
+
+def _chart(match: Match) -> Chart | None:
+    recipe = match.recipe
+    if not 1 < len(recipe.offsets) <= _MOST_BARS:
+        return None
+    heights = (
+        np.multiply(recipe.weights, match.slope) if recipe.weights else np.ones(len(recipe.offsets))
+    )
+    return Chart(
+        "bars",
+        f"The rows of {match.source.name} that {match.column.name} reads",
+        tuple((f"{k:+}", round(float(h), 4)) for k, h in zip(recipe.offsets, heights, strict=True)),
+        x_label="rows from now",
+        y_label="weight" if recipe.weights else "read",
+    )

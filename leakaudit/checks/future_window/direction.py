@@ -1,0 +1,216 @@
+"""Which of two columns is the late one.
+
+If b is a lag of a, then a is exactly a lead of b. A match alone therefore blames nobody, unless its
+source is the label. The ends of the series, the label's own recipe, the shape of the window or the
+other columns must show that the source is on time.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from leakaudit.checks.future_window.proof import Match
+from leakaudit.checks.future_window.search import Search
+from leakaudit.checks.future_window.signals import Signal
+from leakaudit.checks.future_window.timeline import spread_over
+from leakaudit.stats.association import standardised
+
+_CHANCE = 1e-3
+_LONGEST_LABEL = 130
+_PROBES, _FEWEST_ROWS = 600, 50
+_DISORDER = 0.06  # of what a shuffled label would show
+_FEWEST_DEPENDANTS = 2
+
+
+def leaks(search: Search, matches: Sequence[Match]) -> list[Match]:
+    """The best match of each column that is shown to be early."""
+    label_offset = cache(lambda name: _label_offset(search, search.signals[search.index[name]]))
+    if not search.line.dated and _may_be_newest_first(search):
+        matches = [match for match in matches if _is_two_sided(match)]
+
+    def is_proven(match: Match) -> bool:
+        if match.source.is_label or _ends_early(search, match):
+            return True
+        offset = label_offset(match.source.name)
+        return match.recipe.shape != "period" and 0 < offset <= match.recipe.reach
+
+    proven = [match for match in matches if is_proven(match)]
+    blamed = {match.column.name for match in proven}
+    rest = [match for match in matches if match.column.name not in blamed]
+    shifts = [match for match in rest if match.recipe.shape == "shift"]
+    likely = [
+        match
+        for match in rest
+        if (match.recipe.shape != "shift" or _stands_alone(search, match, shifts))
+        and not _source_may_be_late(match, shifts, label_offset(match.source.name))
+    ]
+    doubted = _made_from_the_past(search, likely, blamed)
+    blamed |= {match.column.name for match in likely} - doubted
+    shown = {*proven, *likely}
+    best: dict[str, Match] = {}
+    for match in sorted(matches, key=lambda m: (m.source.name not in blamed, m in shown, m.merit)):
+        if match.column.name in blamed:
+            best[match.column.name] = match
+    return list(best.values())
+
+
+def _may_be_newest_first(search: Search) -> bool:
+    """Whether some dates, years or counters run backwards through the file."""
+    frame, line = search.line.frame, search.line
+    for name, kind in frame.roles.kinds.items():
+        if kind == "date" or (kind == "number" and name in search.index and frame[name].step == 1):
+            changes = line.changes(line.arranged(frame[name].values))
+            falls = changes[changes < 0]
+            regular = kind == "date" or (len(falls) and (falls == -1).mean() > 0.8)
+            if regular and len(falls) > 2 + 4 * np.count_nonzero(changes > 0):
+                return True
+    return False
+
+
+def _is_two_sided(match: Match) -> bool:
+    return match.recipe.shape == "centered" or (0 in match.recipe.offsets and match.source.is_label)
+
+
+def _blank_edge(signal: Signal, edge: np.ndarray, inner: np.ndarray) -> bool:
+    """Whether these slots, unlike the others, are missing or hold a filler."""
+    values = signal.values
+    if not edge.any() or not inner.any():
+        return False
+    kinds = [
+        np.isnan(values),
+        values == 0,
+        signal.changes == 0,
+        signal.line.ahead(signal.changes, 1) == 0,
+    ]
+    if edge.sum() > 1:
+        kinds.append(values == values[edge][0])
+    for blank in kinds:
+        count, elsewhere = blank[edge].sum(), blank[inner].mean()
+        rare = (
+            elsewhere**count < _CHANCE
+            if elsewhere
+            else len(values) >= _FEWEST_ROWS or blank is kinds[0]
+        )
+        if count >= 0.9 * edge.sum() and rare and elsewhere < 0.5:
+            return True
+    return False
+
+
+def _source_starts_late(match: Match) -> bool:
+    line, reach = match.column.line, match.recipe.reach
+    real, edge = line.positions >= 0, line.slots - line.first < reach
+    return _blank_edge(match.source, edge & real, ~edge & real)
+
+
+def _ends_early(search: Search, match: Match) -> bool:
+    """Whether the column is blank in just the last rows, for which its source had run out."""
+    line, column, recipe = search.line, match.column, match.recipe
+    if recipe.shape == "period" or (recipe.shape == "shift" and _source_starts_late(match)):
+        return False
+    real, left = line.positions >= 0, line.last - line.slots
+    inner = real & (left >= recipe.reach) & (line.slots + min(recipe.offsets) > line.first)
+    just_before = np.isnan(column.values[real & (left == recipe.reach)])
+    if just_before.size and just_before.mean() > 0.5:
+        return False
+    if _blank_edge(column, real & (left < recipe.reach), inner):
+        return True
+    data = search.data
+    if len(line.frame) == data.rows or column.is_text or np.isnan(column.values[inner]).any():
+        return False
+    # The end of a long series is beyond the sample, but every gap in the table was counted.
+    unseen = data.rows - data.profile.moments([column.name]).count[0]
+    unseen -= np.isnan(line.frame[column.name].values).sum()
+    return not data.roles.series and unseen == recipe.reach * len(np.unique(line.series))
+
+
+def _label_offset(search: Search, source: Signal) -> int:
+    """The first row of the source's future from which the label is computed; 0 if it is not."""
+    line, label = search.line, search.label
+    if label is None or source.is_label:
+        return 0
+    at = spread_over(np.flatnonzero(~np.isnan(label.values + source.values)), _PROBES)
+    if len(at) < _FEWEST_ROWS:
+        return 0
+    y, now = label.values[at], source.values[at, None]
+    later = line.around(source.values, at, np.arange(_LONGEST_LABEL + 1))
+    steps = np.diff(later, axis=1, prepend=np.nan)
+    spans = [later - now, later / now, np.cumsum(later, axis=1) - now]
+    points = [later, steps, steps / (later - steps)]
+    classes = search.data.has_classes
+    targets = standardised((y[:, None] == np.unique(y)[:3]) * 1.0 if classes else y[:, None])
+    for kind, candidates in enumerate([*spans, *points]):
+        offset = int(np.abs(targets.T @ standardised(candidates)).max(axis=0).argmax())
+        if offset and _orders(candidates[:, offset], y, classes):
+            return 1 if kind < len(spans) else offset
+    return 0
+
+
+def _orders(values: np.ndarray, y: np.ndarray, classes: bool) -> bool:
+    """Whether the label is a monotone function of the values, or their bands."""
+    known = np.isfinite(values)
+    if known.sum() < _FEWEST_ROWS or len(np.unique(values[known])) < 2:
+        return False
+    y = y[known]
+    moves = np.diff(y[np.argsort(values[known], kind="stable")])
+    if not classes:
+        return min((moves > 0).sum(), (moves < 0).sum()) <= 3 * _DISORDER * (moves != 0).sum() / 2
+    shares = np.unique(y, return_counts=True)[1] / len(y)
+    by_chance = len(y) * (1 - shares @ shares)
+    return by_chance > 20 and (moves != 0).sum() - (len(shares) - 1) <= _DISORDER * by_chance
+
+
+def _source_may_be_late(match: Match, shifts: Sequence[Match], label_offset: int) -> bool:
+    """Whether the source could be a lag that is at least as long as the window's reach."""
+    recipe = match.recipe
+    if recipe.shape == "period" or (recipe.shape == "centered" and recipe.uses_own_row):
+        return False
+    if recipe.shape == "centered":
+        lags_label = recipe.reach == label_offset - 1
+    else:
+        lags_label = recipe.reach < label_offset
+    return (
+        lags_label
+        or _source_starts_late(match)
+        or any(
+            other.source.name == match.source.name and other.recipe.reach >= recipe.reach
+            for other in shifts
+            if other.column is not match.column
+        )
+    )
+
+
+def _stands_alone(search: Search, match: Match, shifts: Sequence[Match]) -> bool:
+    """Whether the other columns are built on the source, and none lies between it and this one."""
+    column, name = match.column, match.source.name
+    if match.recipe.reach < 2 or match.source.is_derived:
+        return False
+    if any(other.column is column and other.recipe.reach < 2 for other in shifts):
+        return False
+    if any(other.source.name == name and other.column is not column for other in shifts):
+        return False
+    others = [signal for signal in search.signals if signal is not column and not signal.is_label]
+    built = search.made_from_the_past(others, match.source)
+    return (
+        len({each.column for each in built}) >= _FEWEST_DEPENDANTS
+        and any(each.recipe.uses_own_row for each in built)
+        and not any(each.recipe.reach == 0 for each in search.made_from_the_past(others, column))
+    )
+
+
+def _made_from_the_past(search: Search, likely: Sequence[Match], blamed: set[str]) -> set[str]:
+    """Those of the columns that have an honest account too, or on which their source is built."""
+    columns = list(dict.fromkeys(match.column for match in likely))
+    if not columns:
+        return set()
+    accused = blamed | {column.name for column in columns}
+    doubted = set()
+    for source in search.sources:
+        if source.name not in accused:
+            doubted |= {each.column.name for each in search.made_from_the_past(columns, source)}
+    for match in likely:
+        if match.recipe.shape == "period" and search.made_from_the_past(
+            [match.source], match.column
+        ):
+            doubted.add(match.column.name)
+    return doubted

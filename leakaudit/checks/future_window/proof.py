@@ -1,0 +1,193 @@
+"""Whether a recipe gives a column back, in a way that neither chance nor the past explains."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from leakaudit.checks.future_window.signals import SIX_DIGITS, Signal
+from leakaudit.checks.future_window.timeline import spread_over
+from leakaudit.stats.tails import binomial_tail
+
+Compute = Callable[[np.ndarray, np.ndarray], np.ndarray]  # the source's values, slots -> values
+# A "shift" could as well be read backwards, with the source as a delayed form of the column.
+Shape = Literal["shift", "forward", "centered", "period"]
+
+_MOST_ROWS, _FEWEST_ROWS = 2000, 12
+_NEARLY_ALL, _MOST, _SOME = 0.97, 0.85, 0.3
+_CHANCE = 1e-12  # a table sees some millions of recipes
+_RARE_MATCH, _RARE_NEAR_MISS = 0.03, 0.15
+_SINGLE_PRECISION = 2e-7
+_LINES_TRIED = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """One way to make a column from a source."""
+
+    source: Signal
+    text: str  # completes "gap is ..."
+    shape: Shape
+    compute: Compute
+    rivals: tuple[Compute, ...]  # the nearest recipes that do without the future
+    offsets: tuple[int, ...] = ()  # the rows that it reads, where they are the same for all
+    until: np.ndarray | None = None  # otherwise, the last slot that each slot reads
+    weights: tuple[float, ...] = ()  # of the offsets, if it is linear
+    uses_own_row: bool = False  # sets the row's value against the window
+    picks: bool = False  # gives one of the window's values, so that it often matches by luck
+    rescalable: bool = True
+    fitted: int = 0  # how many numbers were estimated from the column
+
+    @property
+    def reach(self) -> int:
+        """How many rows ahead it reads, at most."""
+        if self.until is None:
+            return max(self.offsets)
+        return int((self.until - self.source.line.slots).max())
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    column: Signal
+    recipe: Recipe
+    slots: np.ndarray  # where the recipe gives the column's value
+    compared: int
+    slope: float
+    rescaled: bool
+
+    @property
+    def source(self) -> Signal:
+        return self.recipe.source
+
+    @property
+    def merit(self) -> tuple[float, ...]:
+        """Sorts the most convincing and the plainest account last."""
+        recipe, share = self.recipe, len(self.slots) / self.compared
+        plain = (-recipe.fitted, not self.source.is_derived, not self.rescaled)
+        return (round(share, 1), *plain, -recipe.reach, share)
+
+
+def prove(column: Signal, recipe: Recipe) -> Match | None:
+    source = recipe.source
+    at = spread_over(np.flatnonzero(_comparable(column, recipe)), _MOST_ROWS)
+    made = recipe.compute(source.values, at)
+    at, made = at[np.isfinite(made)], made[np.isfinite(made)]
+    if len(at) < _FEWEST_ROWS + recipe.fitted:
+        return None
+    actual, best = column.values[at], None
+    drift = np.abs(recipe.compute(source.jittered, at) - made)
+    drift = np.sqrt(np.mean(np.square(drift[np.isfinite(drift)])))
+    exact = _SINGLE_PRECISION * np.abs(actual).max()
+    rounded = exact + 1.05 * column.tolerance + SIX_DIGITS * np.abs(actual).max()
+    slope, intercept = _line(made, actual) if recipe.rescalable else (1.0, 0.0)
+    for tolerance in (exact, rounded, rounded + 3 * abs(slope) * np.nan_to_num(drift)):
+        for line in dict.fromkeys([(1.0, 0.0), (slope, intercept)]):
+            trial = _Trial(column, recipe, at, made, line, tolerance)
+            found = np.count_nonzero(trial.hits)
+            if found > (1.02 * len(best.slots) if best else 0) and trial.convincing():
+                best = Match(column, recipe, at[trial.hits], len(at), line[0], line != (1, 0))
+        if best and len(best.slots) >= _NEARLY_ALL * len(at):
+            break
+    return best
+
+
+def _comparable(column: Signal, recipe: Recipe) -> np.ndarray:
+    """Slots whose whole window is in the table and, if it looks ahead, holds a later time."""
+    line, usable = column.line, ~np.isnan(column.values)
+    until = recipe.until
+    if until is None:
+        until = line.slots + max(recipe.offsets)
+        usable &= (line.slots + min(recipe.offsets) >= line.first) & (until <= line.last)
+    if recipe.source.is_label or recipe.reach <= 0:
+        return usable
+    return usable & (line.time.take(until, mode="clip") > line.time)
+
+
+def _line(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
+    """The slope and intercept that fit most of the points, whatever the others do."""
+    order = np.argsort(x, kind="stable")
+    order = order[np.diff(x[order], prepend=-np.inf) > 0] if len(set(x[:50])) > 8 else order
+    ends = np.linspace(0, 0.45 * (len(order) - 1), _LINES_TRIED).astype(int)
+    low, high = order[ends], order[-1 - ends]
+    slopes = (y[high] - y[low]) / (x[high] - x[low])
+    usable = np.isfinite(slopes) & (slopes != 0)
+    if not usable.any():
+        return 1.0, 0.0
+    slopes, low = slopes[usable], low[usable]
+    misses = np.abs(y - y[low, None] - slopes[:, None] * (x - x[low, None]))
+    middle = int(0.4 * len(x))
+    typical = np.partition(misses, middle, axis=1)[:, middle]
+    best = np.lexsort((misses.mean(axis=1), typical))[0]
+    near = misses[best] <= 5 * typical[best] + _SINGLE_PRECISION * np.abs(y).max()
+    across, up = x[near] - x[near].mean(), y[near] - y[near].mean()
+    slope = across @ up / (across @ across) if np.ptp(x[near]) else slopes[best]
+    return float(slope), float(y[near].mean() - slope * x[near].mean())
+
+
+class _Trial:
+    """A recipe's values under one scaling and one tolerance."""
+
+    def __init__(
+        self,
+        column: Signal,
+        recipe: Recipe,
+        at: np.ndarray,
+        made: np.ndarray,
+        line: tuple[float, float],
+        tolerance: float,
+    ) -> None:
+        self.recipe, self.at, self.line, self.tolerance = recipe, at, line, tolerance
+        self.actual, self.made = column.values[at], self._scaled(made)
+        self.misses = np.abs(self.actual - self.made)
+        self.hits = self.misses <= tolerance
+
+    def _scaled(self, values: np.ndarray) -> np.ndarray:
+        return self.line[0] * values + self.line[1]
+
+    def _differs_from(self, values: np.ndarray) -> np.ndarray:
+        return ~(np.abs(values - self.made) <= 2 * self.tolerance)
+
+    def convincing(self) -> bool:
+        """It must be right where its value has just changed, and where each rival would differ."""
+        if self.hits.mean() < _SOME:
+            return False
+        recipe, values = self.recipe, self.recipe.source.values
+        opens = self.at == recipe.source.line.first[self.at]
+        fresh = opens | self._differs_from(self._scaled(recipe.compute(values, self.at - ~opens)))
+        needed = self._needed_share(fresh)
+        if self.hits.mean() < needed or not self._beyond_chance(fresh, needed):
+            return False
+        for rival in recipe.rivals:
+            other = rival(values, self.at)
+            known = np.isfinite(other)
+            apart = fresh & self._differs_from(self._scaled(other))
+            if known.any():
+                slope, intercept = _line(other[known], self.actual[known])
+                apart &= self._differs_from(slope * other + intercept) | (fresh.sum() < 6)
+            if not self._beyond_chance(apart, needed):
+                return False
+        return True
+
+    def _chance(self, rows: np.ndarray) -> float:
+        """How often the value of one of these rows fits another."""
+        actual, made = np.sort(self.actual[rows]), self.made[rows]
+        close = np.searchsorted(actual, made + self.tolerance, side="right")
+        close -= np.searchsorted(actual, made - self.tolerance)
+        strangers = (close.sum() - self.hits[rows].sum()) / max(len(made) * (len(made) - 1), 1)
+        return float(max(strangers, self.tolerance / (self.actual.std() + self.tolerance)))
+
+    def _needed_share(self, fresh: np.ndarray) -> float:
+        """Rows dropped after the column was made spoil many windows, but the rest stay exact."""
+        line = self.recipe.source.line
+        near_misses = np.count_nonzero(~self.hits & (self.misses <= 4 * self.tolerance))
+        sharp = near_misses <= _RARE_NEAR_MISS * self.hits.sum() and not self.recipe.picks
+        ordered = line.dated and (line.steps > 0).mean() > _MOST
+        return _SOME if ordered and sharp and self._chance(fresh) <= _RARE_MATCH else _MOST
+
+    def _beyond_chance(self, rows: np.ndarray, needed: float) -> bool:
+        count, hits = int(rows.sum()), int(self.hits[rows].sum())
+        free = self.recipe.fitted + 2 * (self.line != (1, 0))
+        if hits <= free or hits < needed * count:
+            return False
+        return binomial_tail(hits - free, count - free, self._chance(rows)) < _CHANCE

@@ -1,0 +1,136 @@
+"""Windows without a fixed width: expanding, exponentially weighted, or to the end of the series."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from leakaudit.checks.future_window.proof import Compute, Recipe
+from leakaudit.checks.future_window.signals import Signal
+from leakaudit.checks.future_window.timeline import Timeline, spread_over
+from leakaudit.checks.future_window.windows import own_value
+from leakaudit.stats.grouping import dense_codes
+
+Running = Callable[[Timeline, np.ndarray], np.ndarray]
+_MOST_DROPPED_ROWS = 400
+_PROBES = 100
+_SLOWEST_DECAY = 0.9995
+
+
+def _count(line: Timeline, values: np.ndarray) -> np.ndarray:
+    return line.totals(~np.isnan(values))
+
+
+def _mean(line: Timeline, values: np.ndarray) -> np.ndarray:
+    return line.totals(values) / _count(line, values)
+
+
+def _deviation(line: Timeline, values: np.ndarray) -> np.ndarray:
+    centred, count = values - np.nanmean(values), _count(line, values)
+    return np.sqrt((line.totals(centred**2) - line.totals(centred) ** 2 / count) / (count - 1))
+
+
+def _maximum(line: Timeline, values: np.ndarray) -> np.ndarray:
+    """Complex numbers sort by their real part first, so each series starts afresh."""
+    pairs = line.series.astype(complex)
+    pairs.imag = np.where(np.isnan(values), -np.inf, values)
+    return np.maximum.accumulate(pairs).imag
+
+
+_RUNNING: dict[str, Running] = {
+    "sum": Timeline.totals,
+    "mean": _mean,
+    "standard deviation": _deviation,
+    "maximum": _maximum,
+    "minimum": lambda line, values: -_maximum(line, -values),
+}
+
+
+def _ending_at(line: Timeline, offset: int, running: Running) -> Compute:
+    return lambda values, at: line.around(running(line, values), at, np.array([offset]))[:, 0]
+
+
+def remainders(source: Signal) -> Iterator[Recipe]:
+    """Statistics of the rest of each series, from this row or from the next."""
+    line = source.line
+    mirror = Timeline(line.frame, line.positions[::-1], -line.series[::-1], line.time[::-1], None)
+    for name, running in _RUNNING.items():
+        if name == "sum" and not line.frame.roles.time:
+            continue  # in a life table or a repayment plan, what remains is known
+
+        def remaining(_: Timeline, values: np.ndarray, running: Running = running) -> np.ndarray:
+            return running(mirror, values[::-1])[::-1]
+
+        for offset in (0, 1):
+            yield Recipe(
+                source,
+                f"the {name} of {source.phrase} over the rest of the series",
+                "period",
+                _ending_at(line, offset, remaining),
+                (own_value,),
+                until=line.last,
+                picks=name in ("maximum", "minimum"),
+                rescalable=False,  # rescaled, what remains of a sum is the honest running total
+            )
+
+
+def ranks(source: Signal) -> Iterator[Recipe]:
+    """The rank of each value among all those of its series."""
+    line = source.line
+
+    def ranked(share: bool, values: np.ndarray, at: np.ndarray) -> np.ndarray:
+        keys = line.first * len(line) + dense_codes(values)
+        ordered = np.sort(keys)
+        middle = np.searchsorted(ordered, keys[at]) + np.searchsorted(ordered, keys[at], "right")
+        rank = np.where(np.isnan(values[at]), np.nan, (middle + 1) / 2 - line.first[at])
+        return rank / _count(line, values)[line.last[at]] if share else rank
+
+    for share in (False, True):
+        text = f"the whole-series rank of {source.phrase}"
+        yield Recipe(source, text, "period", partial(ranked, share), (own_value,), until=line.last)
+
+
+def histories(column: Signal, source: Signal, offset: int) -> Iterator[Recipe]:
+    """Expanding and exponentially weighted statistics of the source, up to this offset."""
+    line = source.line
+    named = [(f"expanding {name}", running, 0) for name, running in _RUNNING.items()]
+    if not np.isnan(column.values).all():
+        named += _resumed(column, line.ahead(source.values, offset), offset)
+    for name, running, fitted in named:
+        yield Recipe(
+            source,
+            f"the {name} of {source.phrase}",
+            "shift",
+            _ending_at(line, offset, running),
+            (own_value, _ending_at(line, offset - 1, running)),
+            offsets=(offset,),
+            picks=name.endswith(("maximum", "minimum")),
+            fitted=fitted,
+        )
+
+
+def _resumed(column: Signal, latest: np.ndarray, offset: int) -> list[tuple[str, Running, int]]:
+    """Statistics that go on from the column's own values, as its first rows may be dropped."""
+    line = column.line
+    aligned = line.ahead(column.values, -offset)
+    before, opening = line.ahead(aligned, -1), aligned[line.first]
+
+    def total(weight: float | np.ndarray, values: np.ndarray) -> np.ndarray:
+        return weight * opening + line.totals(values) - values[line.first]
+
+    values = line.ahead(latest, -offset)
+    at = spread_over(line.slots, _PROBES)
+    weights = np.arange(1, _MOST_DROPPED_ROWS)[:, None]
+    means = (total(0, values)[at] + weights * opening[at]) / (at - line.first[at] + weights)
+    weight = float(weights[np.nansum(np.abs(means - aligned[at]), axis=1).argmin(), 0])
+    resumed: list[tuple[str, Running, int]] = [
+        ("expanding sum", lambda _, values: total(1, values), 1),
+        ("expanding mean", lambda _, v: total(weight, v) / (line.slots - line.first + weight), 1),
+    ]
+    pulls, moves = values - before, aligned - before
+    usable = np.abs(pulls) > np.nanmean(np.abs(pulls)) / 2
+    rate = float(np.median((moves / pulls)[usable & np.isfinite(moves)])) if usable.any() else 0
+    if 0 < 1 - rate < _SLOWEST_DECAY:
+        name = "exponentially weighted mean"
+        resumed.append((name, lambda _, values: before + rate * (values - before), 1))
+    return resumed

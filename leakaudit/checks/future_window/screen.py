@@ -1,0 +1,117 @@
+"""Which columns might have been made from which: cheap enough for every table.
+
+A window leaves a column correlated with its own last value. A lead, however long, shows as a peak
+in the cross-correlation with its source, which one FFT gives for every distance at once.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from leakaudit.checks.future_window.timeline import HOLE, Timeline
+from leakaudit.stats.association import standardised
+
+_MOST_SLOTS = 2048
+_MOST_COLUMNS = 120
+_MOST_TEXT_LEVELS = 50
+_SERIAL_Z, _PEAK_Z = 4.0, 5.7
+_SERIAL_R, _PEAK_R = 0.4, 0.7  # enough in a table too short for the z-scores
+_PERSISTENT, _RELATED, _ALMOST_SAME = 0.5, 0.4, 0.95
+_CLIP = 4
+
+
+@dataclass(frozen=True)
+class Screen:
+    """Square arrays are indexed by column, then source."""
+
+    names: list[str]
+    serial: np.ndarray  # goes with its own last value
+    persistent: np.ndarray  # a level, whose changes carry the news
+    lead: np.ndarray  # the distance at which the source's future fits best; 0 if it does not
+    strength: np.ndarray  # the correlation at that distance
+    suspect: np.ndarray
+
+
+def screen(line: Timeline, features: Sequence[str], label: str | None) -> Screen:
+    names, values = _head(line, [*features, *([label] if label else [])])
+    continues = np.diff(line.series[: len(values)], prepend=-1) == 0
+    memory = _autocorrelation(values, continues)
+    kept = _most_telling(values, memory, names[-1:] == [label])
+    names, values, memory = [names[i] for i in kept], values[:, kept], memory[kept]
+
+    news = _news(values, continues)
+    root = np.sqrt(max(np.count_nonzero(continues), 1))
+    lead, strength = _peaks(news)
+    lead[strength < min(_PEAK_Z / root, _PEAK_R)] = 0
+    serial = np.abs(memory) > min(_SERIAL_Z / root, _SERIAL_R)
+    together = np.abs(news.T @ news) / len(news)
+    related = together > np.where(serial, _RELATED, _ALMOST_SAME if line.dated else np.inf)
+    suspect = (lead > 0) | serial[:, None] | related
+    np.fill_diagonal(suspect, serial)
+    suspect[[name == label for name in names]] = False
+    return Screen(names, serial, memory > _PERSISTENT, lead, np.where(lead, strength, 0), suspect)
+
+
+def _head(line: Timeline, names: Sequence[str]) -> tuple[list[str], np.ndarray]:
+    """The first slots of the columns that can take part: numbers, and text with few values."""
+    positions = line.positions[:_MOST_SLOTS]
+    kinds = line.frame.roles.kinds
+    head = line.frame.take(positions.clip(0))
+    usable = [
+        name
+        for name in names
+        if kinds[name] == "number"
+        or (kinds[name] == "text" and head[name].distinct <= _MOST_TEXT_LEVELS)
+    ]
+    values = head.matrix(usable)
+    values[positions == HOLE] = np.nan
+    return usable, values
+
+
+def _autocorrelation(values: np.ndarray, continues: np.ndarray) -> np.ndarray:
+    scores = standardised(values)
+    now, before = scores[1:] * continues[1:, None], scores[:-1]
+    known = (np.abs(now * before) > 0).sum(axis=0)
+    return np.einsum("ij,ij->j", now, before) / np.maximum(known, 1) * (scores != 0).mean(axis=0)
+
+
+def _most_telling(values: np.ndarray, memory: np.ndarray, ends_with_label: bool) -> np.ndarray:
+    """In a wide table, the columns that go most with their own past, or with the label."""
+    if len(memory) <= _MOST_COLUMNS:
+        return np.arange(len(memory))
+    telling = np.abs(memory)
+    if ends_with_label:
+        scores = standardised(values)
+        telling = np.maximum(telling, 2 * np.abs(scores[:, -1] @ scores) / len(scores))
+    return np.sort(np.argsort(-telling, kind="stable")[:_MOST_COLUMNS])
+
+
+def _news(values: np.ndarray, continues: np.ndarray) -> np.ndarray:
+    """Each column differenced, up to twice, until its past says little about it."""
+    values = values.copy()
+    for _ in range(2):
+        persistent = _autocorrelation(values, continues) > _PERSISTENT
+        if not persistent.any():
+            break
+        changes = np.diff(values[:, persistent], axis=0, prepend=np.nan)
+        values[:, persistent] = np.where(continues[:, None], changes, np.nan)
+    return standardised(standardised(values).clip(-_CLIP, _CLIP)).astype(np.float32)
+
+
+def _peaks(news: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each column and source, the best distance into the future and its correlation."""
+    rows, columns = news.shape
+    size = max(64, 1 << (rows - 1).bit_length())
+    spectra = np.fft.rfft(np.ascontiguousarray(news.T), size)
+    lead, strength = np.zeros((columns, columns), int), np.zeros((columns, columns))
+    for one in range(columns - 1):
+        fits = np.abs(np.fft.irfft(spectra[one].conj() * spectra[one + 1 :], size))
+        others = np.arange(one + 1, columns)
+        for pair, half in (
+            ((one, others), fits[:, 1 : size // 2]),
+            ((others, one), fits[:, : size // 2 : -1]),
+        ):
+            best = half.argmax(axis=1)
+            lead[pair], strength[pair] = best + 1, half[np.arange(len(half)), best] / rows
+    return lead, strength

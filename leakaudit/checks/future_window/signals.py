@@ -1,0 +1,140 @@
+"""Columns along a timeline, what can be derived from them, and whether their future is news."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from leakaudit.checks.future_window.periods import calendar_fields
+from leakaudit.checks.future_window.timeline import Timeline, spread_over
+from leakaudit.stats.grouping import dense_codes, determines
+
+SIX_DIGITS = 5e-6  # the relative error of a number that was printed with %g
+_MOST_CLASSES = 5
+_LARGEST_RETURN = 0.5
+_PROBES = 400
+_LONGEST_CYCLE = 800
+_MOSTLY = 0.8
+_FEWEST_CHANGES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """A column, or something derived from it, with one value for each slot."""
+
+    line: Timeline
+    name: str
+    phrase: str  # "price", "the returns of price"
+    values: np.ndarray
+    jittered: np.ndarray  # the values as they may have been before the column was rounded
+    tolerance: float
+    differenced: bool = False
+
+    @classmethod
+    def of(cls, line: Timeline, name: str) -> "Signal":
+        column = line.frame[name]
+        values = line.arranged(column.values)
+        tolerance = 0.0 if column.kind == "text" else column.tolerance
+        noise = np.random.default_rng(0).uniform(-1, 1, len(values))
+        jittered = values + noise * (tolerance + SIX_DIGITS * np.abs(values))
+        return cls(line, name, name, values, jittered, tolerance)
+
+    @property
+    def is_label(self) -> bool:
+        return self.name == self.line.frame.roles.target
+
+    @property
+    def is_derived(self) -> bool:
+        return self.phrase != self.name
+
+    @property
+    def is_text(self) -> bool:
+        return self.line.frame[self.name].kind == "text"
+
+    @property
+    def levels(self) -> int:
+        return self.line.frame[self.name].distinct
+
+    @cached_property
+    def changes(self) -> np.ndarray:
+        return self.line.changes(self.values)
+
+    @cached_property
+    def typical_change(self) -> float:
+        known = self.changes[np.isfinite(self.changes)]
+        return float(np.abs(known).mean()) if len(known) else 0.0
+
+    def derived(self, phrase: str, derive: Callable[[np.ndarray], np.ndarray]) -> "Signal":
+        values, jittered = (
+            np.where(np.isfinite(each), each, np.nan)
+            for each in map(derive, (self.values, self.jittered))
+        )
+        return replace(self, phrase=f"{phrase} {self.name}", values=values, jittered=jittered)
+
+    def differences(self) -> Iterator["Signal"]:
+        """What a level's changes are usually called upon as."""
+        line = self.line
+        yield replace(self.derived("the changes in", line.changes), differenced=True)
+        if np.nanmin(self.values) > 0:
+            for phrase, derive in (
+                ("the returns of", lambda values: values / line.ahead(values, -1) - 1),
+                ("the log returns of", lambda values: line.changes(np.log(values))),
+            ):
+                yield replace(self.derived(phrase, derive), differenced=True)
+
+    def levels_behind(self) -> Iterator["Signal"]:
+        """The dropped columns whose changes or returns this might be."""
+        totals = self.line.totals
+        yield self.derived("the running total of", totals)
+        if np.nanmax(np.abs(self.values)) < _LARGEST_RETURN:
+            yield self.derived("the compounded", lambda values: np.exp(totals(np.log1p(values))))
+
+    def classes(self) -> Iterator["Signal"]:
+        for level in np.unique(self.values[~np.isnan(self.values)])[:_MOST_CLASSES]:
+            flags = np.where(np.isnan(self.values), np.nan, self.values == level)
+            yield replace(self, phrase=f"one class of {self.name}", values=flags, jittered=flags)
+
+    @cached_property
+    def foreseeable(self) -> bool:
+        """Whether its future is known anyway: a counter, trend, cycle, calendar or sort key."""
+        known = np.flatnonzero(~np.isnan(self.values))
+        moves = np.diff(self.values[known])[np.diff(self.line.series[known]) == 0]
+        moves = moves[moves != 0]
+        if len(moves) < _FEWEST_CHANGES:
+            return True
+        if not self.line.dated and max((moves > 0).mean(), (moves < 0).mean()) == 1:
+            return True
+        if np.unique(moves.astype(np.float32), return_counts=True)[1].max() > _MOSTLY * len(moves):
+            return True
+        moving = spread_over(np.flatnonzero(np.abs(self.changes) > 0), _PROBES)
+        return self._cycles(moving) or self._is_smooth(moving) or self._follows_calendar(known)
+
+    def _cycles(self, moving: np.ndarray) -> bool:
+        """Whether its changes repeat at a fixed distance, as in a grid or a season."""
+        moving = spread_over(moving, _PROBES // 8)
+        longest = min(_LONGEST_CYCLE, len(self.line) * 2 // 3)
+        earlier = self.line.around(self.changes, moving, -np.arange(1, longest))
+        same = np.isclose(earlier, self.changes[moving, None], rtol=1e-6, atol=0).sum(axis=0)
+        compared = np.isfinite(earlier).sum(axis=0)
+        enough = compared >= max(_FEWEST_CHANGES, len(moving) // 4)
+        return bool((enough & (same >= 0.95 * compared)).any())
+
+    def _is_smooth(self, moving: np.ndarray) -> bool:
+        """Whether its last three values give the next, as for a polynomial or a sine."""
+        recent = self.line.around(self.values, moving, -np.arange(4))
+        recent = recent[np.isfinite(recent).all(axis=1)]
+        if len(recent) < 2 * _FEWEST_CHANGES:
+            return False
+        recent = recent - recent.mean(axis=0)
+        weights = np.linalg.lstsq(recent[:, 1:], recent[:, 0])[0]
+        surprise = np.median(np.abs(recent[:, 0] - recent[:, 1:] @ weights))
+        return surprise < 1e-3 * self.typical_change
+
+    def _follows_calendar(self, known: np.ndarray) -> bool:
+        if not self.line.has_calendar:
+            return False
+        codes, time = dense_codes(self.values[known]), self.line.time[known]
+        days = len(np.unique(time))
+        fields = map(dense_codes, calendar_fields(time))
+        return any(1.5 * field.max() < days and determines(field, codes) for field in fields)

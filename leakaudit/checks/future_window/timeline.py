@@ -1,0 +1,110 @@
+"""The rows in the order in which a window would have moved over them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from leakaudit.dataset import Frame
+
+HOLE = -1
+_MOST_SLOTS_PER_ROW = 4
+_FEWEST_HOLES = 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """One series after another, each in time order. Every array has one entry for each slot."""
+
+    frame: Frame
+    positions: np.ndarray  # in the frame, or HOLE for a tick of the clock that has no row
+    series: np.ndarray  # ascending codes
+    time: np.ndarray
+    key: str | None  # the column that tells the series apart
+
+    @classmethod
+    def of(cls, frame: Frame, key: str | None) -> "Timeline":
+        """Rows with the same time keep the file's order, backwards if it starts with the newest."""
+        known = np.flatnonzero(~np.isnan(frame.time))
+        steps = np.diff(frame.time[known])
+        if (steps < 0).any() and not (steps > 0).any():
+            known = known[::-1]
+        series = frame[key].codes if key else np.zeros(len(frame), int)
+        order = known[np.lexsort((frame.time[known], series[known]))]
+        return cls(frame, order, series[order], frame.time[order], key)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @property
+    def dated(self) -> bool:
+        """Whether a column gives the order, rather than the file."""
+        return self.frame.roles.order is not None
+
+    @property
+    def has_calendar(self) -> bool:
+        return self.frame.roles.kinds.get(self.frame.roles.order or "") == "date"
+
+    @cached_property
+    def slots(self) -> np.ndarray:
+        return np.arange(len(self))
+
+    @cached_property
+    def first(self) -> np.ndarray:
+        """The first slot of each slot's series."""
+        return np.searchsorted(self.series, self.series)
+
+    @cached_property
+    def last(self) -> np.ndarray:
+        return np.searchsorted(self.series, self.series, side="right") - 1
+
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """The time from each slot to the next of its series."""
+        return np.diff(self.time)[np.diff(self.series) == 0]
+
+    def arranged(self, values: np.ndarray) -> np.ndarray:
+        """One value for each row of the frame, as one for each slot."""
+        return np.where(self.positions == HOLE, np.nan, values[self.positions])
+
+    def around(self, values: np.ndarray, at: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """The values at these offsets from each slot of `at`; NaN outside its series."""
+        wanted = at[:, None] + offsets
+        inside = (wanted >= self.first[at, None]) & (wanted <= self.last[at, None])
+        return np.where(inside, values.take(wanted, mode="clip"), np.nan)
+
+    def ahead(self, values: np.ndarray, offset: int) -> np.ndarray:
+        return self.around(values, self.slots, np.array([offset]))[:, 0]
+
+    def changes(self, values: np.ndarray) -> np.ndarray:
+        return values - self.ahead(values, -1)
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """The running total within each series, in which gaps add nothing."""
+        total = np.concatenate([[0], np.nancumsum(values)])
+        return total[1:] - total[self.first]
+
+    def on_the_clock(self) -> "Timeline | None":
+        """The same with a hole for each missing tick, if the times lie on a grid with gaps."""
+        if not self.dated or not len(self.steps) or self.steps.min() <= 0:
+            return None
+        ticks = self.steps / self.steps.min()
+        holes = ticks.sum() - len(ticks)
+        if not _FEWEST_HOLES < holes / len(self) < _MOST_SLOTS_PER_ROW - 1:
+            return None
+        if not np.allclose(ticks, ticks.round()):
+            return None
+        widths = np.ones(len(self), int)
+        widths[self.slots < self.last] = ticks.round()
+        owner, starts = np.repeat(self.slots, widths), np.cumsum(widths) - widths
+        late = np.arange(len(owner)) - starts[owner]
+        positions = np.where(late, HOLE, self.positions[owner])
+        time = self.time[owner] + late * self.steps.min()
+        return Timeline(self.frame, positions, self.series[owner], time, self.key)
+
+
+def spread_over(slots: np.ndarray, most: int) -> np.ndarray:
+    """At most `most` of the slots. Irregular steps, so that no season is always passed over."""
+    if len(slots) <= most:
+        return slots
+    return slots[np.sort(np.random.default_rng(0).choice(len(slots), most, replace=False))]

@@ -1,0 +1,156 @@
+"""Values dated after the prediction: by their own dates, or by what `available` declares."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from leakaudit.checks import Claim, Outcome, Skip, Thresholds, offenders
+from leakaudit.dataset import Dataset, Frame
+from leakaudit.dataset.sides import PURGED
+from leakaudit.errors import InputError
+from leakaudit.findings import Finding
+from leakaudit.impact import Repair
+from leakaudit.spec import AFTER_OUTCOME
+from leakaudit.stats.grouping import dense_codes, determines
+from leakaudit.wording import counted, listed
+
+_DAY = 86_400
+_MOST_FIXED_TERMS = 6
+_ROWS_PER_TERM = 10
+
+
+def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
+    declared = {name: at for name, at in data.spec.available.items() if name in data.features}
+    after_outcome = [name for name, at in declared.items() if at == AFTER_OUTCOME]
+    stamped = {name: at for name, at in declared.items() if at != AFTER_OUTCOME}
+    _require_comparable(data, stamped)
+    dated = data.roles.kinds.get(data.roles.time or "") == "date"
+    if not declared and not data.roles.time:
+        raise Skip("no time column", "--time")
+    if not declared and not dated and data.of_kind("date"):
+        raise Skip("the time column holds numbers, which dates cannot be compared with")
+
+    claims = [_after_outcome(data, after_outcome)] if after_outcome else []
+    claims += _written_late(data, stamped)
+    judged = {*declared, *(name for claim in claims for name in claim.explains)}
+    dates = [name for name in data.of_kind("date") if dated and name not in judged]
+    if suspects := [name for name in dates if _looks_late(data, name, limits)]:
+        claims.append(_later_dates(data, suspects))
+    return Outcome(claims, len(data.sample) if dates and not suspects else data.rows)
+
+
+def _require_comparable(data: Dataset, stamped: Mapping[str, str]) -> None:
+    kinds, time = data.roles.kinds, data.roles.time
+    for name, stamp in stamped.items():
+        if time is None:
+            raise InputError(f"available: '{name}' needs --time, to compare '{stamp}' with.")
+        if kinds[stamp] != kinds[time] and data.sample[stamp].present.any():
+            raise InputError(
+                f"available: '{stamp}' must hold {kinds[time]}s, like the time column '{time}'."
+            )
+
+
+def _moment(data: Dataset) -> float:
+    """How long one time lasts. A bare date stands for its whole day."""
+    time = data.sample.time
+    is_date = data.roles.kinds[str(data.roles.time)] == "date"
+    return _DAY if is_date and not (time[~np.isnan(time)] % _DAY).any() else 0
+
+
+def _is_late(frame: Frame, name: str, stamp: str, moment: float) -> np.ndarray:
+    delay = frame[stamp].values - frame.time
+    return (delay > 0) & (delay >= moment) & frame[name].present & (frame.side != PURGED)
+
+
+def _late_rows(data: Dataset, stamped: Mapping[str, str]) -> dict[str, np.ndarray]:
+    """The numbers of all the rows in which each column has a value with a later stamp."""
+    moment = _moment(data)
+    wanted = [str(data.roles.time), *stamped, *stamped.values()]
+    parts = data.each_chunk(
+        wanted, lambda f: [f.rows[_is_late(f, *pair, moment)] for pair in stamped.items()]
+    )
+    return dict(zip(stamped, map(np.concatenate, zip(*parts, strict=True)), strict=True))
+
+
+def _looks_late(data: Dataset, name: str, limits: Thresholds) -> bool:
+    """Whether it is often later than the time, other than by a rule such as a 30-day term."""
+    frame = data.sample
+    late = _is_late(frame, name, name, _moment(data))
+    if late.sum() <= limits["late_share"] * frame[name].present.sum():
+        return False
+    dates, times = frame[name].values[late], frame.time[late]
+    if late.sum() < (~np.isnan(frame.time) & (frame.side != PURGED)).sum() / 2:
+        return True
+    terms, moments = len(np.unique(dates - times)), dense_codes(times)
+    fixed_term = terms <= min(_MOST_FIXED_TERMS, len(dates) / _ROWS_PER_TERM)
+    order = np.argsort(times)
+    in_step = determines(moments, dates) and (np.diff(dates[order]) >= 0).all()
+    return not (fixed_term or (in_step and len(np.unique(dates)) <= len(dates) / 4))
+
+
+def _subject(names: Sequence[str]) -> str:
+    return f"{listed(names)} {'is' if len(names) == 1 else 'are'}"
+
+
+def _after_outcome(data: Dataset, names: Sequence[str]) -> Claim:
+    finding = Finding(
+        rule="late-feature",
+        severity="error",
+        columns=tuple(names),
+        message=f"{_subject(names)} declared to be known only after the outcome.",
+        fix="Drop such columns from the features, or name them with --exclude.",
+        evidence={"available": AFTER_OUTCOME},
+        rows_affected=data.rows,
+    )
+    return Claim(finding, Repair.dropping(names), finding.columns)
+
+
+def _written_late(data: Dataset, stamped: Mapping[str, str]) -> list[Claim]:
+    """One claim for each stamp, which is itself blamed too if it is a feature."""
+    stamped = {name: stamp for name, stamp in stamped.items() if stamp != data.roles.time}
+    late = _late_rows(data, stamped) if stamped else {}
+    claims = []
+    for stamp in dict.fromkeys(stamped.values()):
+        names = [name for name, rows in late.items() if stamped[name] == stamp and len(rows)]
+        if not names:
+            continue
+        rows = np.unique(np.concatenate([late[name] for name in names]))
+        columns = tuple(dict.fromkeys([*names, *([stamp] if stamp in data.features else [])]))
+        finding = Finding(
+            rule="late-feature",
+            severity="error",
+            columns=columns,
+            message=(
+                f"{_subject(names)} written at {stamp}, which is after {data.roles.time} in "
+                f"{len(rows):,} of {counted(data.rows, 'row')}."
+            ),
+            fix="Use the values as they stood at the time, for example with pd.merge_asof.",
+            evidence={"available": stamp, "late_rows": len(rows)},
+            rows_affected=len(rows),
+            offenders=offenders(rows),
+        )
+        claims.append(Claim(finding, Repair.dropping(columns), columns))
+    return claims
+
+
+def _later_dates(data: Dataset, names: Sequence[str]) -> Claim:
+    late = _late_rows(data, {name: name for name in names})
+    rows, time = np.unique(np.concatenate([*late.values()])), data.roles.time
+    finding = Finding(
+        rule="late-feature",
+        severity="warning",
+        columns=tuple(names),
+        message=(
+            f"{_subject(names)} later than {time} in {len(rows):,} of {counted(data.rows, 'row')}. "
+            "A planned date may be known in advance; the date of an event is not."
+        ),
+        fix=(
+            "Drop it and whatever was computed from it. If it is known in advance, say so in the "
+            f"YAML: available: {{{names[0]}: {time}}}."
+        ),
+        evidence={"late_rows": {name: len(each) for name, each in late.items()}},
+        rows_affected=len(rows),
+        offenders=offenders(rows),
+    )
+    return Claim(finding, Repair.dropping(names))
