@@ -1,5 +1,6 @@
 """Select the rules, run them from the most specific on, and score what they find."""
 
+import traceback
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
@@ -43,6 +44,13 @@ def _check(data: Dataset, rule: catalog.Rule) -> Outcome:
     return module.check(data, limits, _rng(data, rule.id))
 
 
+def _described(error: Exception, show_values: bool) -> str:
+    """What was raised, and where. Its own text may quote a cell."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    where = f"{type(error).__name__} in {place.name}, line {place.lineno}"
+    return f"{where}: {error}" if show_values else where
+
+
 def _run(data: Dataset, rule: catalog.Rule) -> tuple[RuleRun, Sequence[Claim]]:
     try:
         outcome = _check(data, rule)
@@ -51,7 +59,7 @@ def _run(data: Dataset, rule: catalog.Rule) -> tuple[RuleRun, Sequence[Claim]]:
     except InputError:
         raise
     except Exception as error:  # one broken rule must neither hide the others nor pass
-        return RuleRun(rule.id, "errored", f"{type(error).__name__}: {error}"), ()
+        return RuleRun(rule.id, "errored", _described(error, data.spec.show_values)), ()
     run = RuleRun(rule.id, "passed", rows_examined=int(outcome.rows_examined))
     return replace(run, status="found") if outcome.claims else run, outcome.claims
 

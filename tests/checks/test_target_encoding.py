@@ -173,3 +173,12 @@ def test_small_whole_numbers_are_not_taken_for_sums(seed):
     table = pd.DataFrame({"y": np.tile(range(12), 300), "period": np.repeat([1, 2, 3], 1200)})
     table.loc[(table.y == 0) & (table.period == 3), "y"] = rng.integers(1, 12, 100)
     assert raised(audit(table, RULE)) == []
+
+
+def test_two_subgroups_on_a_falling_line_are_not_leave_one_out():
+    rng = np.random.default_rng(0)
+    room = rng.integers(0, 80, 1500)
+    pupils = rng.uniform(10, 35, 80).round(1)
+    homework = -pupils * np.repeat(rng.lognormal(size=40), 2)
+    table = pd.DataFrame({"school": room // 2, "homework": homework[room], "y": pupils[room]})
+    assert raised(audit(table, RULE)) == []

@@ -11,8 +11,23 @@ from leakaudit.stats.grouping import group_means
 _RECIPE = "the leave-one-out mean {}"
 _MATCHED_SHARE = 0.9
 _RECOVERED_SHARE = 0.5
+_SLOPE_SLACK = 0.15
 _NEIGHBOURS, _MOST_SIZES = 12, 400
 _SURPRISE_PER_ROW = 0.3  # an honest row falls on the line far less often than 3 times in 4
+
+
+def _shrinks_with_size(slopes: np.ndarray, sizes: np.ndarray) -> bool:
+    """One label moves a mean by one over the number of rows, plus any smoothing.
+
+    Other slopes are other arithmetic on the label, or a second attribute of two subgroups.
+    """
+    others, expected = -1 / slopes, sizes - 1.0
+    if len(np.unique(sizes)) > 2:
+        scale, offset = np.polyfit(sizes, others, 1)
+        if not scale * np.ptp(sizes) > _SLOPE_SLACK**2 * others.mean():
+            return False
+        expected = scale * sizes + offset
+    return bool(np.mean(np.abs(others / expected - 1) < _SLOPE_SLACK) >= _MATCHED_SHARE)
 
 
 def with_key(tally: Tally, tolerance: float) -> Match | None:
@@ -27,9 +42,7 @@ def with_key(tally: Tally, tolerance: float) -> Match | None:
     falling = straight & (slope * np.sqrt(tally.variance) < -tolerance / 4)
     if testable.sum() < 2 or falling[testable].mean() < _MATCHED_SHARE:
         return None
-    # One slope for every size is some other arithmetic on the label, as in `limit - label`.
-    slopes, sizes = slope[testable & falling], tally.size[testable & falling]
-    if np.ptp(slopes) < 1e-3 * np.abs(slopes).max() and not np.allclose(slopes * (sizes - 1), -1):
+    if not _shrinks_with_size(slope[testable & falling], tally.size[testable & falling]):
         return None
     surprise = (
         _SURPRISE_PER_ROW * np.minimum(tally.scored, tally.size - 2)[testable & falling].sum()
