@@ -58,7 +58,10 @@ def class_proxies(rng: Generator) -> Iterator[Case]:
     bill = np.where(ill & (rng.random(rows) < 0.2), rng.gamma(2, 500, rows).round(2), 0)
     yield Case("second bill", table.assign(new=bill), GIVEAWAY, "new", "warning")
     yield Case("strong biomarker", table.assign(new=rng.normal(2 * table.y).round(2)))
-    yield Case("sorted by class", table.sort_values("y").assign(new=np.arange(rows)), may_warn=True)
+    yield Case("sorted by class", table.sort_values("y"))
+    yield Case(
+        "sorted and numbered", table.sort_values("y").assign(new=range(rows)), GIVEAWAY, "new"
+    )
     yield Case("random ids", table.assign(new=[f"AD-{i:05}" for i in rng.permutation(rows)]))
 
     table = admissions(rng, "multiclass")

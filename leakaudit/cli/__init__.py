@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-import click
+import typer
 
 from leakaudit.cli.commands import commands
 
@@ -39,7 +39,7 @@ def _attempt(arguments: Sequence[str]) -> int:
     try:
         with commands.make_context("leakaudit", list(arguments)) as context:
             return commands.invoke(context)
-    except click.exceptions.Exit as done:  # --help and --version
+    except typer.Exit as done:  # --help and --version
         return done.exit_code
     except BrokenPipeError:
         raise

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 from shlex import quote
-from typing import Any
+from typing import Annotated, Any
 
-import click
+import typer
 
 from leakaudit import __version__
 from leakaudit.cli import screen
@@ -19,18 +19,36 @@ _NEW_SPLIT = {
 }
 
 
-@click.group(
+Data = Annotated[str | None, typer.Argument(metavar="DATA", help="The table.", show_default=False)]
+
+app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=_EXIT_CODES,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # Rich would double the time that --help takes
 )
-@click.version_option(__version__, message="leakaudit %(version)s")
-def commands() -> None:
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        screen.say(f"leakaudit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def leakaudit(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
     """Prove how a table or its split leaks, and how much that inflates the score."""
 
 
-@commands.command(params=flags(CONFIG, options.SHARED, options.FLAG_ONLY), epilog=_EXIT_CODES)
-@click.argument("data", required=False)
-def scan(**values: Any) -> int:
+@app.command(epilog=_EXIT_CODES)
+@flags(CONFIG, options.SHARED, options.FLAG_ONLY)
+def scan(data: Data = None, **values: Any) -> int:
     """Audit a table.
 
     DATA is a CSV, TSV or Parquet file, a folder of Parquet files, or - for standard input.
@@ -38,16 +56,18 @@ def scan(**values: Any) -> int:
     from leakaudit.api import scan_job
     from leakaudit.job import prepare
 
-    job = prepare(given(values))
+    job = prepare(given(values | {"data": data}))
     with screen.progress_bar() as progress:
         report = scan_job(job, progress)
     screen.show_report(report, job.spec.format)
     return report.exit_code
 
 
-@commands.command(params=flags(_NEW_CONFIG, options.ROLES, options.SIDES, options.READING))
-@click.argument("data")
-def init(config: str | None, **values: Any) -> int:
+@app.command()
+@flags(_NEW_CONFIG, options.ROLES, options.SIDES, options.READING)
+def init(
+    data: Annotated[str, typer.Argument(metavar="DATA", help="The table.")], **values: Any
+) -> int:
     """Draft a leakaudit.yaml.
 
     It names the likely roles of DATA's columns. Options given here are written instead of guesses.
@@ -55,8 +75,9 @@ def init(config: str | None, **values: Any) -> int:
     from leakaudit.drafting.text import write_draft
     from leakaudit.job import prepare
 
+    config = values.pop("config")
     path = config or DEFAULT_CONFIG
-    job = prepare(typed(values), writes=(path,))
+    job = prepare(typed(values | {"data": data}), writes=(path,))
     with screen.progress_bar() as progress:
         settings = write_draft(job, Path(path), progress)
     command = "leakaudit scan" + (f" --config {quote(config)}" if config else "")
@@ -65,17 +86,19 @@ def init(config: str | None, **values: Any) -> int:
     return 0
 
 
-@commands.command(
-    params=flags(
-        CONFIG, options.ROLES | _NEW_SPLIT, options.READING, options.AUDITING, options.REPORTING
-    ),
-    epilog=_EXIT_CODES,
-)
-@click.argument("data", required=False)
-@click.option("--out", required=True, metavar="FILE", help="The .csv, .tsv or .parquet to write.")
-@click.option("--test-size", type=float, metavar="X", help="The test side's share. Default: 0.2.")
-@click.option("--folds", type=int, metavar="N", help="Write fold numbers instead.")
-def split(out: str, test_size: float | None, folds: int | None, **values: Any) -> int:
+@app.command(epilog=_EXIT_CODES)
+@flags(CONFIG, options.ROLES | _NEW_SPLIT, options.READING, options.AUDITING, options.REPORTING)
+def split(
+    out: Annotated[str, typer.Option(metavar="FILE", help="The .csv, .tsv or .parquet to write.")],
+    data: Data = None,
+    test_size: Annotated[
+        float | None, typer.Option(metavar="X", help="The test side's share. Default: 0.2.")
+    ] = None,
+    folds: Annotated[
+        int | None, typer.Option(metavar="N", help="Write fold numbers instead.")
+    ] = None,
+    **values: Any,
+) -> int:
     """Write a split that does not leak, and audit it.
 
     The file has the rows and values of DATA, in the same order, and a split column.
@@ -83,7 +106,7 @@ def split(out: str, test_size: float | None, folds: int | None, **values: Any) -
     from leakaudit.api import split_job
     from leakaudit.job import prepare
 
-    job = prepare(given(values), writes=(out,))
+    job = prepare(given(values | {"data": data}), writes=(out,))
     with screen.progress_bar() as progress:
         result = split_job(job, test_size, folds, out, progress)
     screen.show_report(result.report, job.spec.format)
@@ -92,15 +115,13 @@ def split(out: str, test_size: float | None, folds: int | None, **values: Any) -
     return result.report.exit_code
 
 
-@commands.command(
-    params=flags(
-        CONFIG, options.ROLES, options.SIDES, options.READING, options.AUDITING, options.REPORTING
-    ),
-    epilog=_EXIT_CODES,
-)
-@click.argument("code", metavar="FILE.py:FUNCTION")
-@click.argument("data", required=False)
-def probe(code: str, **values: Any) -> int:
+@app.command(epilog=_EXIT_CODES)
+@flags(CONFIG, options.ROLES, options.SIDES, options.READING, options.AUDITING, options.REPORTING)
+def probe(
+    code: Annotated[str, typer.Argument(metavar="FILE.py:FUNCTION", help="The feature code.")],
+    data: Data = None,
+    **values: Any,
+) -> int:
     """Prove whether feature code leaks.
 
     FUNCTION takes the raw table as a pandas DataFrame and returns the features. It is run on DATA
@@ -110,16 +131,15 @@ def probe(code: str, **values: Any) -> int:
     from leakaudit.job import prepare
     from leakaudit.probing import load_function
 
-    job = prepare(given(values), reads=(code.rpartition(":")[0] or code,))
+    job = prepare(given(values | {"data": data}), reads=(code.rpartition(":")[0] or code,))
     with screen.progress_bar() as progress:
         report = probe_job(load_function(code), job, progress)
     screen.show_report(report, job.spec.format)
     return report.exit_code
 
 
-@commands.command()
-@click.argument("rule", required=False)
-def explain(rule: str | None) -> int:
+@app.command()
+def explain(rule: Annotated[str | None, typer.Argument(metavar="RULE")] = None) -> int:
     """List the rules, or show one."""
     from leakaudit import catalog
     from leakaudit.reports.terminal import print_rule, print_rules
@@ -130,3 +150,6 @@ def explain(rule: str | None) -> int:
         else:
             print_rule(catalog.rule(rule), console)
     return 0
+
+
+commands = typer.main.get_group(app)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import click
+import typer
 
 from leakaudit import reports
 from leakaudit.cli import screen
@@ -29,8 +29,8 @@ _SALVAGED = ("format", "output", *_FILES)
 
 def report_failure(error: Exception, arguments: Sequence[str]) -> int:
     report = Report("incomplete", error=_message(error))
-    if isinstance(error, click.exceptions.NoArgsIsHelpError):
-        screen.tell(error.format_message())
+    if not arguments:
+        screen.tell(_message(error))  # the help
         return report.exit_code
     screen.tell(getattr(error, "traceback", "") + f"leakaudit: error: {report.error}")
 
@@ -46,7 +46,7 @@ def report_failure(error: Exception, arguments: Sequence[str]) -> int:
 
 
 def _message(error: Exception) -> str:
-    if isinstance(error, click.ClickException):
+    if isinstance(error, typer.TyperException):
         return error.format_message()
     if isinstance(error, InputError):
         return str(error)

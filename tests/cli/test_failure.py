@@ -24,7 +24,7 @@ def raising(error):
         ("scan absent.csv", "absent.csv does not exist"),
         ("scna visits.csv", "'scan'"),
         ("scan visits.csv extra.csv", "extra argument"),
-        ("scan visits.csv --targt y", "'--target'"),
+        ("scan visits.csv --targt y", "options: --target"),
         ("scan visits.csv --group patientid", "Did you mean 'patient_id'?"),
         ("scan visits.csv --ignore group_overlap", "Did you mean 'group-overlap'?"),
         ("scan visits.csv --cv shufle", "Did you mean 'shuffle'?"),
@@ -34,7 +34,7 @@ def raising(error):
         ("scan visits.csv --scheduler 127.0.0.1:1", "needs Parquet"),
         ("scan ''", "data is empty"),
         ("split visits.csv", "Missing option '--out'"),
-        ("split visits.csv --out new.csv --folds many", "'many'"),
+        ("split visits.csv --out new.csv --folds many", "'--folds'"),
         ("probe visits.csv", "No table was given"),
     ],
 )

@@ -22,7 +22,7 @@ def test_help_imports_nothing_numeric():
         check=True,
     )
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
-    assert "click" in imported
+    assert "typer" in imported
     assert not imported & {"numpy", "pyarrow", "pandas", "rich"}
 
 
