@@ -47,8 +47,8 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
 
 def _leaks(data: Dataset, line: Timeline, found: Sequence["Match"]) -> list["Match"] | None:
     """The columns that read ahead along this timeline; None if not even one is suspect."""
-    blamed = {match.column.name for match in found}
-    suspects = screen(line, [n for n in data.features if n not in blamed], data.roles.target)
+    taken = {line.key, *(match.column.name for match in found)}
+    suspects = screen(line, [n for n in data.features if n not in taken], data.roles.target)
     if not suspects.suspect.any():
         return None
     # Most tables stop above, and should not pay for these imports.

@@ -11,6 +11,7 @@ from leakaudit.checks.future_window.measures import (
     LAST_VALUE,
     PICKED,
     Measure,
+    Reading,
     Statistics,
     completed,
 )
@@ -22,8 +23,9 @@ from leakaudit.checks.future_window.windows import own_value
 from leakaudit.stats.association import standardised
 
 _PROBES = 200
-_CLOSE = 0.97
+_SLACK = 0.25  # of the column's typical change
 _BEST = 2
+_STEP = "whole-period"
 
 
 class Blocks:
@@ -65,7 +67,7 @@ class Blocks:
         return completed(lambda name: basic[name]()[self.codes[at]])
 
     def computed(
-        self, measure: Measure, seen: np.ndarray | bool, values: np.ndarray, at: np.ndarray
+        self, measure: Reading, seen: np.ndarray | bool, values: np.ndarray, at: np.ndarray
     ) -> np.ndarray:
         return measure(values[at], self.statistics(np.where(seen, values, np.nan), at))
 
@@ -85,11 +87,16 @@ def _recipe(source: Signal, blocks: Blocks, measure: Measure, training: np.ndarr
     compute = partial(blocks.computed, measure)
     opening = line.time == line.time[blocks.starts[blocks.codes]]
     rivals: list[Compute] = [own_value, partial(compute, opening)]
+    if measure.uses_own_row:
+        rivals.append(partial(blocks.computed, measure.held_still, True))
     if blocks.name == "whole-series" and not training.all():
         rivals.append(partial(compute, training))  # what is fitted on the training rows is honest
+    text = measure.text(source.phrase, f"{blocks.name} {measure.statistic}")
     return Recipe(
         source,
-        measure.text(source.phrase, f"{blocks.name} {measure.statistic}"),
+        f"back-filled from {source.phrase}"
+        if measure is LAST_VALUE and blocks.name == _STEP
+        else text,
         "period",
         partial(compute, True),
         tuple(rivals),
@@ -110,19 +117,22 @@ def likely_aggregates(
     at = spread_over(np.flatnonzero(source.line.positions >= 0), _PROBES)
     statistics = blocks.statistics(source.values, at)
     made = np.column_stack([measure(source.values[at], statistics) for measure in measures])
+    all_scores = standardised(made)
     for column in columns:
         known = ~np.isnan(column.values[at])
-        actual, candidates = column.values[at[known], None], made[known]
-        if len(actual) < 2:
+        if not known.any():
             continue
-        # Blocks that lost rows spoil a correlation, so plain equality counts too.
-        equal = (np.abs(candidates - actual) <= column.tolerance).mean(axis=0)
-        fits = np.abs(standardised(actual).T @ standardised(candidates))[0] / len(actual)
-        follows_source = abs(standardised(actual).T @ standardised(source.values[at[known], None]))
-        close = fits > max(_CLOSE, follows_source.item() / len(actual))
-        scores = np.where(close, fits, 0) + np.where(equal > 0.3, equal, 0)
-        for index in np.argsort(-scores, kind="stable")[:_BEST]:
-            if scores[index]:
+        actual = column.values[at[known]]
+        scores = all_scores if known.all() else standardised(made[known])
+        centred = actual - actual.mean()
+        fitted = scores * (centred @ scores / len(actual))
+        # Blocks that lost rows spoil a fit, so plain equality counts too.
+        equal = (np.abs(made[known] - actual[:, None]) <= column.tolerance).mean(axis=0)
+        misses = np.abs(fitted - centred[:, None]).mean(axis=0)
+        slack = column.tolerance + _SLACK * column.typical_change + 1e-3 * centred.std()
+        merit = np.where(misses < slack, 1 - misses / slack, 0) + np.where(equal > 0.3, equal, 0)
+        for index in np.argsort(-merit, kind="stable")[:_BEST]:
+            if merit[index]:
                 yield column, _recipe(source, blocks, measures[index], training)
 
 
@@ -133,7 +143,7 @@ def likely_steps(
     line, still = column.line, column.changes == 0
     if not still.any():
         return
-    blocks = Blocks(line, "whole-period", column.values)
+    blocks = Blocks(line, _STEP, column.values)
     measures = (LAST_VALUE, *ALONE) if line.dated else (LAST_VALUE,)
     for source in sources:
         if source is not column and (source.changes[still] != 0).mean() > 0.5:

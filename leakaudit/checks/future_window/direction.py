@@ -77,22 +77,13 @@ def _blank_edge(signal: Signal, edge: np.ndarray, inner: np.ndarray) -> bool:
     values = signal.values
     if not edge.any() or not inner.any():
         return False
-    kinds = [
-        np.isnan(values),
-        values == 0,
-        signal.changes == 0,
-        signal.line.ahead(signal.changes, 1) == 0,
-    ]
+    missing, repeats = np.isnan(values), signal.changes == 0
+    fillers = [values == 0, repeats, signal.line.ahead(signal.changes, 1) == 0]
     if edge.sum() > 1:
-        kinds.append(values == values[edge][0])
-    for blank in kinds:
+        fillers.append((values == values[edge][0]) | (repeats & inner))
+    for blank in [missing, *(fillers if len(values) >= _FEWEST_ROWS else [])]:
         count, elsewhere = blank[edge].sum(), blank[inner].mean()
-        rare = (
-            elsewhere**count < _CHANCE
-            if elsewhere
-            else len(values) >= _FEWEST_ROWS or blank is kinds[0]
-        )
-        if count >= 0.9 * edge.sum() and rare and elsewhere < 0.5:
+        if count >= 0.9 * edge.sum() and elsewhere < 0.3 and elsewhere**count < _CHANCE:
             return True
     return False
 
@@ -203,14 +194,14 @@ def _made_from_the_past(search: Search, likely: Sequence[Match], blamed: set[str
     columns = list(dict.fromkeys(match.column for match in likely))
     if not columns:
         return set()
-    accused = blamed | {column.name for column in columns}
-    doubted = set()
+    doubted = {
+        match.column.name
+        for match in likely
+        if match.recipe.shape == "period"
+        and search.made_from_the_past([match.source], match.column)
+    }
+    accused = blamed | {column.name for column in columns} - doubted
     for source in search.sources:
         if source.name not in accused:
             doubted |= {each.column.name for each in search.made_from_the_past(columns, source)}
-    for match in likely:
-        if match.recipe.shape == "period" and search.made_from_the_past(
-            [match.source], match.column
-        ):
-            doubted.add(match.column.name)
     return doubted

@@ -10,7 +10,7 @@ from leakaudit.checks.future_window.windows import own_value
 from leakaudit.stats.tails import poisson_tail
 
 _FEWEST_STRETCHES = 8
-_FEWEST_FILLED = 0.03
+_FEWEST_FILLED, _FEWEST_FILLED_UNTIMED = 0.04, 0.12  # fewer would not move a score
 _TIMES_CHANCE = 5
 _CHANCE = 1e-9
 _FAR = (29, 47, 71)
@@ -77,7 +77,8 @@ def _straight_stretches(
         smooth, *(np.count_nonzero(sloped & (f <= tolerance)) for f in [*far, mirrored])
     )
     count = int(straight.sum())
-    if count < max(_TIMES_CHANCE * chance, _FEWEST_FILLED * np.isfinite(slope).sum()):
+    fewest = _FEWEST_FILLED if line.frame.roles.time else _FEWEST_FILLED_UNTIMED
+    if count < max(_TIMES_CHANCE * chance, fewest * np.isfinite(slope).sum()):
         return None
     return straight if poisson_tail(count, chance) < _CHANCE else None
 

@@ -13,6 +13,7 @@ _MOST_KEYS = 2
 _MOST_KEYS_TRIED = 40
 _HEAD = 1000
 _NEARLY_ALL = 0.98
+_SPARSEST_PANEL = 0.1
 
 
 def timelines(frame: Frame, features: Sequence[str]) -> Iterator[Timeline]:
@@ -49,8 +50,10 @@ def _could_be_key(at_one_time: np.ndarray) -> bool:
 
 def _has_one_row_at_a_time(frame: Frame, name: str) -> bool:
     assert frame.roles.order
-    pairs = joint_codes(frame[name].codes, frame[frame.roles.order].codes).max() + 1
-    return pairs >= _NEARLY_ALL * len(frame)
+    key, time = frame[name], frame[frame.roles.order]
+    if len(frame) < _SPARSEST_PANEL * key.distinct * time.distinct:
+        return False
+    return joint_codes(key.codes, time.codes).max() + 1 >= _NEARLY_ALL * len(frame)
 
 
 def _is_stacked_or_cycled(values: np.ndarray) -> bool:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 Statistics = Callable[[str], np.ndarray]
+Reading = Callable[[np.ndarray, Statistics], np.ndarray]  # a Measure, or its `held_still`
 PICKED = ("minimum", "maximum", "median")
 _LEVELS = ("mean", *PICKED, "last value")
 
@@ -20,6 +21,15 @@ class Measure:
 
     def __call__(self, own: np.ndarray, statistics: Statistics) -> np.ndarray:
         return self.apply(own, statistics(self.statistic), statistics)
+
+    def held_still(self, own: np.ndarray, statistics: Statistics) -> np.ndarray:
+        """With one usual value for each statistic, which leaves a function of the row alone."""
+
+        def usual(name: str) -> np.ndarray:
+            known = statistics(name)[np.isfinite(statistics(name))]
+            return np.full(own.shape, np.median(known) if len(known) else np.nan)
+
+        return self(own, usual)
 
     def text(self, source: str, statistic: str) -> str:
         """`statistic` is a phrase such as "centered 5-row mean"."""

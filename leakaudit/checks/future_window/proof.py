@@ -15,11 +15,12 @@ Compute = Callable[[np.ndarray, np.ndarray], np.ndarray]  # the source's values,
 Shape = Literal["shift", "forward", "centered", "period"]
 
 _MOST_ROWS, _FEWEST_ROWS = 2000, 12
-_NEARLY_ALL, _MOST, _SOME = 0.97, 0.85, 0.3
+_ALMOST_ALL, _MOST, _SOME = 0.96, 0.85, 0.3
 _CHANCE = 1e-12  # a table sees some millions of recipes
-_RARE_MATCH, _RARE_NEAR_MISS = 0.03, 0.15
+_RARE_MATCH, _COMMON_MATCH, _RARE_NEAR_MISS = 0.03, 0.1, 0.15
 _SINGLE_PRECISION = 2e-7
-_LINES_TRIED = 12
+_LINES_TRIED = 8
+_HOPELESS = 0.2  # a miss, as a share of the column's typical change
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,18 +77,21 @@ def prove(column: Signal, recipe: Recipe) -> Match | None:
     if len(at) < _FEWEST_ROWS + recipe.fitted:
         return None
     actual, best = column.values[at], None
-    drift = np.abs(recipe.compute(source.jittered, at) - made)
-    drift = np.sqrt(np.mean(np.square(drift[np.isfinite(drift)])))
+    slope, intercept = _line(made, actual) if recipe.rescalable else (1.0, 0.0)
+    misses = np.fmin(np.abs(actual - made), np.abs(actual - slope * made - intercept))
+    hopeless = column.tolerance + _HOPELESS * (column.typical_change or actual.std())
+    if (misses <= hopeless).mean() < _SOME:
+        return None
+    drift = np.nan_to_num(recipe.compute(source.jittered, at) - made, posinf=0, neginf=0).std()
     exact = _SINGLE_PRECISION * np.abs(actual).max()
     rounded = exact + 1.05 * column.tolerance + SIX_DIGITS * np.abs(actual).max()
-    slope, intercept = _line(made, actual) if recipe.rescalable else (1.0, 0.0)
-    for tolerance in (exact, rounded, rounded + 3 * abs(slope) * np.nan_to_num(drift)):
+    for tolerance in (exact, rounded, rounded + 3 * abs(slope) * drift):
         for line in dict.fromkeys([(1.0, 0.0), (slope, intercept)]):
             trial = _Trial(column, recipe, at, made, line, tolerance)
             found = np.count_nonzero(trial.hits)
             if found > (1.02 * len(best.slots) if best else 0) and trial.convincing():
                 best = Match(column, recipe, at[trial.hits], len(at), line[0], line != (1, 0))
-        if best and len(best.slots) >= _NEARLY_ALL * len(at):
+        if best and len(best.slots) >= _ALMOST_ALL * len(at):
             break
     return best
 
@@ -154,7 +158,8 @@ class _Trial:
             return False
         recipe, values = self.recipe, self.recipe.source.values
         opens = self.at == recipe.source.line.first[self.at]
-        fresh = opens | self._differs_from(self._scaled(recipe.compute(values, self.at - ~opens)))
+        fresh = self._differs_from(self._scaled(recipe.compute(values, self.at - ~opens)))
+        fresh |= opens & (recipe.shape == "period")
         needed = self._needed_share(fresh)
         if self.hits.mean() < needed or not self._beyond_chance(fresh, needed):
             return False
@@ -183,7 +188,10 @@ class _Trial:
         near_misses = np.count_nonzero(~self.hits & (self.misses <= 4 * self.tolerance))
         sharp = near_misses <= _RARE_NEAR_MISS * self.hits.sum() and not self.recipe.picks
         ordered = line.dated and (line.steps > 0).mean() > _MOST
-        return _SOME if ordered and sharp and self._chance(fresh) <= _RARE_MATCH else _MOST
+        chance = self._chance(fresh) if fresh.any() else 1
+        if chance > _RARE_MATCH:
+            return _MOST if chance <= _COMMON_MATCH else _ALMOST_ALL
+        return _SOME if ordered and sharp else _MOST
 
     def _beyond_chance(self, rows: np.ndarray, needed: float) -> bool:
         count, hits = int(rows.sum()), int(self.hits[rows].sum())

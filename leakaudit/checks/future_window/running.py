@@ -128,8 +128,8 @@ def _resumed(column: Signal, latest: np.ndarray, offset: int) -> list[tuple[str,
         ("expanding mean", lambda _, v: total(weight, v) / (line.slots - line.first + weight), 1),
     ]
     pulls, moves = values - before, aligned - before
-    usable = np.abs(pulls) > np.nanmean(np.abs(pulls)) / 2
-    rate = float(np.median((moves / pulls)[usable & np.isfinite(moves)])) if usable.any() else 0
+    usable = np.isfinite(moves) & (np.abs(pulls) > np.nansum(np.abs(pulls)) / len(pulls) / 2)
+    rate = float(np.median((moves / pulls)[usable])) if usable.any() else 0
     if 0 < 1 - rate < _SLOWEST_DECAY:
         name = "exponentially weighted mean"
         resumed.append((name, lambda _, values: before + rate * (values - before), 1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from leakaudit.dataset import Dataset
 from leakaudit.stats.association import standardised
 
 Guess = tuple[Signal, Recipe]
-_MOST_SOURCES, _MOST_DERIVED_SOURCES = 24, 4
+_MOST_SOURCES, _MOST_SOURCES_UNTIMED, _MOST_DERIVED_SOURCES = 20, 10, 3
 _MOST_HINTS, _SOURCES_PER_KERNEL = 2, 3
 _SHORT_KERNEL = 4
 _PROBES = 100
@@ -55,7 +56,7 @@ class Search:
         appeal = shown.max(axis=0, initial=0) + shown.mean(axis=0) + 0.1 * self.screen.persistent
         ranked = sorted(self.signals, key=lambda s: (not s.is_label, -appeal[self.index[s.name]]))
         usable = (s for s in ranked if self._suspects(s) and not s.foreseeable)
-        return [source for source, _ in zip(usable, range(_MOST_SOURCES), strict=False)]
+        return list(islice(usable, _MOST_SOURCES if self.line.dated else _MOST_SOURCES_UNTIMED))
 
     def _suspects(self, source: Signal) -> list[Signal]:
         suspect = self.screen.suspect[:, self.index[source.name]]
@@ -126,7 +127,7 @@ class Search:
             return
         if self.screen.persistent[self.index[source.name]]:
             yield from source.differences()
-        elif any(self._lead(column, source) for column in self.columns):
+        elif self.line.dated or any(self._lead(column, source) for column in self.columns):
             yield from source.levels_behind()
 
     def _windows(self, source: Signal, columns: Sequence[Signal]) -> Iterator[Guess]:
@@ -139,7 +140,7 @@ class Search:
         return likely_windows(source, columns, families, hints[: 4 * _MOST_HINTS])
 
     def _open_offsets(self, label: Signal, columns: Sequence[Signal]) -> list[int]:
-        """The row itself and, within the horizon, the lags of the label that columns follow best."""
+        """The row itself and, within the horizon, the label's lags that columns follow best."""
         if self._unknown_labels == 1:
             return [0]
         at, offsets = spread_over(self.line.slots, 10 * _PROBES), -np.arange(self._unknown_labels)
@@ -212,7 +213,7 @@ def _following(columns: Sequence[Signal], recipes: Iterable[Recipe]) -> Iterator
         equal = (np.abs(made - actual) <= 2 * tolerances).sum(axis=0) / known.sum(axis=0)
         pair = (standardised(np.where(known, each, np.nan)) for each in (made, actual))
         fits = np.abs(np.multiply(*pair).mean(axis=0)) * recipe.rescalable
-        yield from ((columns[i], recipe) for i in np.flatnonzero((equal > 0.3) | (fits > 0.995)))
+        yield from ((columns[i], recipe) for i in np.flatnonzero((equal > 0.3) | (fits > 0.9995)))
 
 
 def _inverts_a_filter(column: Signal, recipe: Recipe) -> bool:

@@ -86,6 +86,8 @@ class Signal:
     def levels_behind(self) -> Iterator["Signal"]:
         """The dropped columns whose changes or returns this might be."""
         totals = self.line.totals
+        if not np.nanmin(self.values) < 0 < np.nanmax(self.values):
+            return
         yield self.derived("the running total of", totals)
         if np.nanmax(np.abs(self.values)) < _LARGEST_RETURN:
             yield self.derived("the compounded", lambda values: np.exp(totals(np.log1p(values))))
@@ -124,7 +126,7 @@ class Signal:
         """Whether its last three values give the next, as for a polynomial or a sine."""
         recent = self.line.around(self.values, moving, -np.arange(4))
         recent = recent[np.isfinite(recent).all(axis=1)]
-        if len(recent) < 2 * _FEWEST_CHANGES:
+        if min(len(recent), self.levels) < 2 * _FEWEST_CHANGES:
             return False
         recent = recent - recent.mean(axis=0)
         weights = np.linalg.lstsq(recent[:, 1:], recent[:, 0])[0]

@@ -4,7 +4,7 @@ Offsets are listed in the order in which a growing window takes them in, so a ru
 maximum gives every width. One matrix product then compares all of them with all the columns.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -16,6 +16,7 @@ from leakaudit.checks.future_window.measures import (
     LAST_VALUE,
     PICKED,
     Measure,
+    Reading,
     Statistics,
     completed,
 )
@@ -90,10 +91,22 @@ def _statistics(values: np.ndarray, widths: np.ndarray) -> Statistics:
 
 
 def _computed(
-    line: Timeline, measure: Measure, offsets: np.ndarray, values: np.ndarray, at: np.ndarray
+    line: Timeline, measure: Reading, offsets: np.ndarray, values: np.ndarray, at: np.ndarray
 ) -> np.ndarray:
     statistics = _statistics(line.around(values, at, offsets), np.array([len(offsets)]))
     return measure(values[at, None], statistics)[:, 0]
+
+
+def _one_row(
+    compute: Callable[..., np.ndarray],
+    offsets: np.ndarray,
+    place: int,
+    values: np.ndarray,
+    at: np.ndarray,
+) -> np.ndarray:
+    """From one row of the window or, where that is a gap, from all of them."""
+    one = compute(offsets[[place]], values, at)
+    return np.where(np.isnan(one), compute(offsets, values, at), one)
 
 
 def own_value(values: np.ndarray, at: np.ndarray) -> np.ndarray:
@@ -113,6 +126,12 @@ def window_recipe(source: Signal, measure: Measure, offsets: np.ndarray) -> Reci
     compute = partial(_computed, source.line, measure)
     past = offsets[offsets <= min(0, last - 1)]
     rivals: list[Compute] = [own_value, *([partial(compute, past)] if len(past) else [])]
+    if measure.uses_own_row:
+        rivals.append(partial(_computed, source.line, measure.held_still, offsets))
+    picks = measure.statistic in (*PICKED, "range") and not single
+    if picks:  # of a column that only rises, any of these is a plain lead or lag
+        places = (0, len(offsets) // 2, -1)
+        rivals += [partial(_one_row, compute, offsets, place) for place in places]
     linear = measure.statistic in ("mean", "sum") and not measure.uses_own_row
     return Recipe(
         source,
@@ -123,7 +142,7 @@ def window_recipe(source: Signal, measure: Measure, offsets: np.ndarray) -> Reci
         offsets=tuple(used.tolist()),
         weights=(1 / len(used) ** (measure.statistic == "mean"),) * len(used) if linear else (),
         uses_own_row=measure.uses_own_row,
-        picks=measure.statistic in (*PICKED, "range") and not single,
+        picks=picks,
     )
 
 
