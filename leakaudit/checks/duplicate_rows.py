@@ -22,6 +22,7 @@ from leakaudit.checks.related.claims import (
     weighed_unless_few,
 )
 from leakaudit.checks.related.matches import Matches, rare_matches
+from leakaudit.checks.related.space import synthetic_classes
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.links import Links
 from leakaudit.dataset.sides import PURGED
@@ -57,7 +58,9 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
 
 def _rare_copies(data: Dataset, matches: Matches, limits: Thresholds) -> _Copies | None:
     """The proven matches, unless they are replicates or an entity that stands still."""
-    blamed, links = matches.proven, matches.links
+    blamed, links = matches.proven & ~np.isin(matches.y, synthetic_classes(data)), matches.links
+    if not blamed.any():
+        return None
     relabelled, redated = matches.other_label[blamed], matches.other_time[blamed]
     shares = np.unique(data.labelled.y, return_counts=True)[1] / max(len(data.labelled), 1)
     faithful = relabelled.mean() <= _RELABELLED_SHARE * (1 - shares @ shares)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
+import pyarrow.compute as pc
 
 from leakaudit.dataset.column import Column
 from leakaudit.dataset.dataset import Dataset
@@ -33,6 +34,8 @@ from leakaudit.stats.grouping import joint_codes
 from leakaudit.wording import listed
 
 _ID_PROBE = 2000
+_PROSE_SPACES = 3
+_LONGEST_ID = 72  # bytes, on average: room for a SHA-256 digest
 _FEWEST_UNITS = 100
 
 
@@ -129,14 +132,20 @@ def _with_found_split(
     return replace(roles, split=found[0]), [note]
 
 
+def _spaces(column: Column) -> int:
+    return int(pc.sum(pc.count_substring(column.array, " ")).as_py() or 0)
+
+
 def _looks_like_id(frame: Frame, name: str) -> bool:
-    """Whole numbers, text or times that never repeat within a side."""
+    """Whole numbers, text or times that never repeat within a side. Prose is content."""
     column = frame[name]
-    if column.array.null_count:
+    if column.array.null_count or column.array.nbytes > _LONGEST_ID * len(frame):
         return False
     if column.kind == "number" and (np.rint(head := column.values[:_ID_PROBE]) != head).any():
         return False
     probe = Column(name, column.array[:_ID_PROBE])
+    if column.kind == "text" and _spaces(probe) >= _PROSE_SPACES * len(probe.array):
+        return False
     return all(
         joint_codes(part.codes, frame.side[: len(part.codes)]).max() + 1 == len(part.codes)
         for part in (probe, column)

@@ -16,30 +16,47 @@ GAP = 1e150  # stands in for NaN, so that two gaps are equal and far from every 
 BACKGROUND_ROWS = 4000
 _MOST_COLUMNS = 40
 _OWN_VARIANCE = 0.12  # a column with less that the others do not explain may be derived from them
+_EXACT_VARIANCE = 1e-4
+_FINE_LEVELS = 20
 _PAIRED_ROWS = 2000
+_COMMON_RATIO = 20
 _NEAR_MISSES = 5
 _PROOF_SHARE = 0.05  # the margin for dependence that the model misses
 _ENOUGH = 10  # with that margin, so many matches settle it
 _FALSE_SHARE = 0.1  # of the blamed matches, at most about this share are coincidences
 
 
-def _underived(codes: np.ndarray) -> np.ndarray:
-    """The columns that are not close to a sum, ratio or monotone map of finer ones."""
-    ranks = standardised(codes.astype(float))
-    residual = ranks.T @ ranks / len(codes)
-    kept = []
-    for column in np.lexsort((codes.sum(axis=0), -codes.max(axis=0))):
-        if residual[column, column] > _OWN_VARIANCE:
-            kept.append(column)
-            residual -= np.outer(residual[column], residual[column] / residual[column, column])
-    return np.array(kept, int)
+def _unexplained(matrix: np.ndarray, order: np.ndarray, floor: float) -> np.ndarray:
+    """Those columns in `order` of whose variance the earlier ones leave more than `floor`."""
+    scaled = standardised(matrix[:, order])
+    residual = scaled.T @ scaled / len(scaled)
+    keep = residual.diagonal() == 0
+    for at in range(len(order)):
+        if residual[at, at] > floor:
+            keep[at] = True
+            residual -= np.outer(residual[at], residual[at] / residual[at, at])
+    return order[keep]
+
+
+def _underived(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The columns that are no sum or ratio of coarser ones, and do not just follow finer ones."""
+    order = np.lexsort((codes.sum(axis=0), codes.max(axis=0)))
+    values = np.where(values == GAP, np.nan, values)
+    order = _unexplained(values, order, _EXACT_VARIANCE)
+    order = _unexplained(np.log(np.abs(values)), order, _EXACT_VARIANCE)
+    return _unexplained(codes.astype(float), order[::-1], _OWN_VARIANCE)
 
 
 def _implied_matches(codes: np.ndarray) -> np.ndarray:
-    """Entry (a, b): of the pairs of rows that are equal in column a, the share equal in b."""
+    """Entry (a, b): of the pairs of rows that are equal in column a, the share equal in b.
+
+    A value that is far more common than the rest, such as a default, says nothing of rare ones.
+    """
     shares = np.zeros((codes.shape[1],) * 2)
     for column, key in enumerate(codes.T):
-        first, second = successive(key)
+        counts = np.bincount(key)
+        rare = np.flatnonzero(counts[key] <= _COMMON_RATIO * np.median(counts[counts > 0]))
+        first, second = (rare[at] for at in successive(key[rare]))
         shares[column] = (codes[first] == codes[second]).sum(axis=0) / (len(first) + 1)
     return shares
 
@@ -54,12 +71,13 @@ class Background:
 
     def __init__(self, values: np.ndarray, family: np.ndarray) -> None:
         codes = np.array([dense_codes(column) for column in values.T]).T
-        unrelated = codes[representatives(dense_codes(family))]
-        self._columns = _underived(unrelated)
+        unrelated = representatives(dense_codes(family))[:_PAIRED_ROWS]
+        self._columns = _underived(values[unrelated], codes[unrelated])
+        self._fine = codes.max(axis=0)[self._columns] >= _FINE_LEVELS
         self._values = np.ascontiguousarray(values[:, self._columns].T)
         self._family = family
         self._unseen = np.array([unseen_count(np.bincount(codes[:, c])) for c in self._columns])
-        self._implied = _implied_matches(unrelated[:_PAIRED_ROWS, self._columns])
+        self._implied = _implied_matches(codes[unrelated][:, self._columns])
 
     def log_chance(self, row: np.ndarray, slack: np.ndarray, family: int) -> float:
         """The chance that a row of another family lies within `slack` of `row` in each column."""
@@ -74,7 +92,8 @@ class Background:
         rarest = np.argsort(shares, kind="stable")[:_MOST_COLUMNS]
         agree = close[rarest].astype(np.float32)
         logs = self._conditional_logs(agree, shares[rarest], self._implied[np.ix_(rarest, rarest)])
-        modelled = _any_slack(logs.sum(), int((slack[rarest] > 0).sum()), len(rarest))
+        loose = slack[rarest] > 0
+        modelled = _any_slack(logs.sum(), int(loose.sum()), int((loose | self._fine[rarest]).sum()))
         # Rows that only just miss show dependence that no pair of columns does.
         misses = np.sort(logs.sum() - (logs @ agree)[strangers])[-_NEAR_MISSES:]
         return max(modelled, float(np.logaddexp.reduce(misses)) - math.log(strangers.sum()))

@@ -4,7 +4,7 @@ import numpy as np
 
 from leakaudit.stats.neighbours import squared_distances
 
-_FALSE_RATE = 0.05  # for each row, were the others scattered at random
+_FALSE_RATE = 2  # a loose bound for each row; callers measure the real rate on honest rows
 _BATCH = 256
 _LATTICE = 12  # grids and filled gaps put rows at halves, thirds and quarters of the way
 _LATTICE_WIDTH = 0.01

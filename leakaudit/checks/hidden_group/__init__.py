@@ -23,6 +23,7 @@ from leakaudit.checks.related.space import declared_keys, unclaimed, without_ids
 from leakaudit.dataset import Dataset
 from leakaudit.findings import Finding
 from leakaudit.impact import measure
+from leakaudit.impact.measure import MATERIAL_GAIN
 from leakaudit.stats.grouping import representatives
 from leakaudit.wording import counted
 
@@ -106,6 +107,10 @@ def _confirmed(data: Dataset, claim: Claim, rng: Generator) -> list[Claim]:
     if data.split.plan:
         return [weighed(data, claim, rng, cv="group" if claim.finding.columns else "")]
     measured = claim.repair and measure(data, claim.repair, rng)
-    if not measured or not measured.material:
+    if not measured:
         return []
-    return [replace(claim, finding=replace(claim.finding, impact=measured.impact))]
+    finding = replace(claim.finding, impact=measured.impact)
+    if measured.material:
+        return [replace(claim, finding=finding)]
+    likely = np.mean(measured.impact.inflation_interval or 0) >= MATERIAL_GAIN
+    return [Claim(replace(finding, severity="warning"))] if likely else []

@@ -7,8 +7,9 @@ from numpy.random import Generator
 
 from leakaudit.checks import Thresholds
 from leakaudit.checks.hidden_group.suspect import FEWEST_GROUPS, Suspect, Trait, fine_columns
+from leakaudit.checks.related.claims import blamed_by
 from leakaudit.checks.related.space import as_points, finest, spaced, without_ids
-from leakaudit.dataset import Dataset
+from leakaudit.dataset import Dataset, Frame
 from leakaudit.stats.grouping import dense_codes
 from leakaudit.stats.neighbours import components, leaves, squared_distances, successive
 
@@ -16,8 +17,10 @@ _FEWEST_COLUMNS, _MOST_COLUMNS = 3, 60
 _SCREEN_PROBES, _PROBES, _MOST_NEIGHBOURS = 48, 300, 400
 _LEAF, _TREES = 400, 4
 _CONTRAST = 0.25  # how much of the label's likeness is lost across the edge
-_CLUSTERED_SHARE = 0.3
-_MANY_CLUSTERS, _CLUSTERS_PER_CLASS = 20, 4
+_CLUSTERED_SHARE, _LARGEST_SHARE = 0.3, 0.17
+_SURE = 3.3  # standard errors
+_FEWEST_CLUSTERS, _MANY_CLUSTERS, _CLUSTERS_PER_CLASS = 15, 18, 4
+_COPIED_SHARE = 0.01
 _REACHES = (1, 0.85, 0.7)  # tried in turn, since a few stray links chain clusters together
 
 
@@ -58,6 +61,8 @@ def clusters(
     data: Dataset, rows: np.ndarray, limits: Thresholds, rng: Generator
 ) -> Iterator[Suspect]:
     frame = data.labelled
+    if blamed_by(data, ("near-duplicates",), frame.rows).mean() > _COPIED_SHARE:
+        return  # the clusters would be the rest of those copies
     names = finest(frame, without_ids(data, data.of_kind("number")), _MOST_COLUMNS)
     columns = fine_columns(frame, names)
     if len(columns) < _FEWEST_COLUMNS:
@@ -77,26 +82,44 @@ def clusters(
     for scale in _REACHES:
         short = length < scale * reach
         found = components(len(rows), first[short], second[short])
-        sizes = np.bincount(found)
-        count, likeness = int((sizes > 1).sum()), label.likeness(*successive(found))
-        kinds = len(np.unique(label.values)) if label.nominal else 1
-        if (
-            count >= max(FEWEST_GROUPS, _CLUSTERS_PER_CLASS * kinds)
-            and sizes.max() * FEWEST_GROUPS <= 2 * len(rows)
-            and sizes[sizes > 1].sum() >= _CLUSTERED_SHARE * len(rows)
-            and likeness >= limits["certain_likeness"]
-        ):
-            family = len(rows) + np.arange(len(frame))
-            family[rows] = found
-            yield Suspect(
-                frame,
-                dense_codes(family),
-                seen=f"The rows form {count:,} tight clusters that each share a label, "
-                "as repeated records of an entity do.",
-                fix="Restore the id of the entity, declare it with --group and split by it, for "
-                "example with GroupKFold. Without one, use leakaudit split.",
-                phrase="when split by cluster",
-                likeness=likeness,
-                certain=count >= _MANY_CLUSTERS,
-            )
+        if _are_entities(found, label) and _shared(data, found, frame.side[rows], label, limits):
+            yield _suspect(frame, rows, found, label)
             return
+
+
+def _are_entities(found: np.ndarray, label: Trait) -> bool:
+    sizes = np.bincount(found)
+    kinds = len(np.unique(label.values)) if label.nominal else 1
+    return bool(
+        (sizes > 1).sum() >= max(_FEWEST_CLUSTERS, _CLUSTERS_PER_CLASS * kinds)
+        and sizes.max() <= _LARGEST_SHARE * len(found)
+        and sizes[sizes > 1].sum() >= _CLUSTERED_SHARE * len(found)
+    )
+
+
+def _shared(
+    data: Dataset, found: np.ndarray, side: np.ndarray, label: Trait, limits: Thresholds
+) -> bool:
+    """Whether labels are alike across the split too. Strangers joined by mistake would not be."""
+    first, second = successive(found)
+    across = (side[first] != side[second]) | bool(data.split.plan)
+    likeness = label.likeness(first[across], second[across])
+    count = len(np.unique(found[first[across]]))
+    return bool(likeness >= limits["certain_likeness"] and likeness * np.sqrt(count) >= _SURE)
+
+
+def _suspect(frame: Frame, rows: np.ndarray, found: np.ndarray, label: Trait) -> Suspect:
+    count = int((np.bincount(found) > 1).sum())
+    family = len(rows) + np.arange(len(frame))
+    family[rows] = found
+    return Suspect(
+        frame,
+        dense_codes(family),
+        seen=f"The rows form {count:,} tight clusters that each share a label, "
+        "as repeated records of an entity do.",
+        fix="Restore the id of the entity, declare it with --group and split by it, for "
+        "example with GroupKFold. Without one, use leakaudit split.",
+        phrase="when split by cluster",
+        likeness=label.likeness(*successive(found)),
+        certain=count >= _MANY_CLUSTERS,
+    )

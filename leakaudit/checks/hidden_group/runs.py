@@ -45,8 +45,10 @@ def _is_setting(values: np.ndarray) -> bool:
 
 
 def runs(data: Dataset, rows: np.ndarray, limits: Thresholds, rng: Generator) -> Iterator[Suspect]:
+    if data.roles.time or data.roles.groups or data.roles.series:
+        return
     frame = data.run.take(~np.isnan(data.run.y)) if data.sampled else data.labelled
-    if data.roles.time or data.roles.groups or data.roles.series or len(frame) < _FEWEST_ROWS:
+    if len(frame) < _FEWEST_ROWS:
         return
     if not data.split.plan and (np.diff(frame.side) != 0).mean() < _INTERLEAVED:
         return

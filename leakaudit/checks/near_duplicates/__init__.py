@@ -66,7 +66,7 @@ def _severity(
     )
     relabelled = int(_relabelled(data, twins.first, twins.second).sum())
     unrelated = float(_relabelled(data, *rng.integers(len(frame), size=(2, 2000))).mean())
-    faithful = relabelled <= _RELABELLED_SHARE * unrelated * count
+    faithful = relabelled <= unrelated * (_RELABELLED_SHARE * count + twins.expected)
     tight = np.median(twins.ratio) < limits["tight_ratio"]
     if len(np.union1d(twins.first, twins.second)) > limits["entity_share"] * rows:
         return "error" if faithful and (tight or straddles) else None

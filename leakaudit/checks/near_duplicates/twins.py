@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.random import Generator
 
-from leakaudit.checks.related.matches import JUDGED, extended, prose_evidence
+from leakaudit.checks.related.matches import JUDGED, compared_pairs, extended, prose_evidence
 from leakaudit.checks.related.space import as_points, declared_keys, finest, spaced, without_ids
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.column import Column
@@ -81,10 +81,8 @@ def _quick_chances(ordinary: np.ndarray, rows: np.ndarray, slack: np.ndarray) ->
     return total
 
 
-def _usual(points: np.ndarray, first: np.ndarray, second: np.ndarray, ratio: np.ndarray) -> bool:
-    """Whether pairs that were found by their distance are hardly nearer than most neighbours."""
-    if np.median(ratio) >= _ISOLATION:
-        return False
+def _usual(points: np.ndarray, first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether the pairs are hardly nearer than most rows are to their nearest neighbour."""
     squared = squared_distances(points[spaced(len(points), _PROBES)], points)
     typical = np.median(np.partition(squared, 1)[:, 1])
     return bool(np.median(((points[first] - points[second]) ** 2).sum(axis=1)) > typical / 4)
@@ -117,7 +115,7 @@ class Search:
         return self._proven(closer + found)
 
     def _candidates(self, found: list[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, ...]:
-        """Each pair once, unless it is an exact match, or of one declared entity, or of two times."""
+        """Each pair once, less exact matches and those of one declared entity or of two times."""
         frame, time = self._frame, self._data.roles.time
         one, other, ratio = map(np.concatenate, zip(*found, strict=True))
         first, second = np.minimum(one, other), np.maximum(one, other)
@@ -142,7 +140,7 @@ class Search:
         ordinary = spaced(len(values), BACKGROUND_ROWS)
         prose = self._prose(first, slack)
         quick = _quick_chances(values[ordinary], values[first], slack) + prose
-        pairs = len(values) ** 2 / 2
+        pairs = compared_pairs(self._data, np.bincount(side))
         likely, _ = beyond_chance(quick[across], pairs, self._level)
         if not likely.any():
             return None
@@ -159,7 +157,8 @@ class Search:
         # Pairs within a side are kept on the same terms, to show how many straddle the split.
         keep = linked & (quick <= quick[across][proven].max())
         keep[across] = proven
-        usual = _usual(self._points, first[keep], second[keep], ratio[keep])
+        blurred = np.median((slack[keep] > 0).sum(axis=1)) > 1
+        usual = blurred and _usual(self._points, first[keep], second[keep])
         differing = dict(zip(self._names, (slack[keep] > 0).mean(axis=0).tolist(), strict=True))
         return Twins(
             self._at[first[keep]], self._at[second[keep]], ratio[keep], usual, expected, differing

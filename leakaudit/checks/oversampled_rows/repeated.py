@@ -5,6 +5,7 @@ import numpy as np
 from leakaudit.checks import Claim, Thresholds
 from leakaudit.checks.related.claims import RESAMPLE_AFTER_SPLIT, blaming, matching
 from leakaudit.checks.related.matches import rare_matches
+from leakaudit.checks.related.space import content_key
 from leakaudit.dataset import Dataset
 from leakaudit.findings import Finding
 from leakaudit.stats.tails import binomial_tail
@@ -29,7 +30,7 @@ def _padded_classes(data: Dataset, limits: Thresholds) -> tuple[np.ndarray, np.n
 
 
 def repeated(data: Dataset, limits: Thresholds) -> Claim | None:
-    key = min(data.copies, key=len)
+    key = content_key(data)
     if not len(data.copies[key].rows):
         return None
     padded, rates, natural = _padded_classes(data, limits)
@@ -40,14 +41,15 @@ def repeated(data: Dataset, limits: Thresholds) -> Claim | None:
     if not (blamed & matches.proven).any():
         return None
     links, at, counterparts = matches.links, matches.at[blamed], matches.counterparts[blamed]
+    classes = counted(len(padded), "class", "classes")
     finding = Finding(
         rule="oversampled-rows",
         severity="error",
         columns=(),
         message=(
-            f"{matching(data, len(at), 'equal')}, all in {counted(len(padded), 'class', 'classes')} "
+            f"{matching(data, len(at), 'equal')}, all in {classes} "
             f"where {rates[padded].mean():.0%} of the rows are repeats, against {natural:.0%} in "
-            f"the largest class. That is random oversampling."
+            "the largest class. That is random oversampling."
         ),
         fix=RESAMPLE_AFTER_SPLIT,
         evidence={

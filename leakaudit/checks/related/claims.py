@@ -103,7 +103,7 @@ def blaming(
     counterparts: np.ndarray,
     phrase: str,
 ) -> Claim:
-    """Completes a finding with the linked rows at these positions, and repairs it by their links."""
+    """Completes a finding with the linked rows at these positions, and with their repair."""
     trained = links.side[np.searchsorted(links.rows, counterparts)]
     finding = replace(
         finding,

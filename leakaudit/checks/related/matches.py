@@ -1,6 +1,6 @@
 """Rows that are equal across sides, and which of them are too rare to be coincidences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +18,7 @@ from leakaudit.stats.coincidence import (
     beyond_chance,
     unseen_count,
 )
-from leakaudit.stats.grouping import lowest, representatives
+from leakaudit.stats.grouping import dense_codes, lowest, representatives
 from leakaudit.stats.hashing import uniform
 
 JUDGED = 120  # the matches that the full model judges; the rest are scaled from them
@@ -46,9 +46,9 @@ class Matches:
         return self.links.rows[self.at]
 
 
-def _compared_pairs(data: Dataset) -> float:
+def compared_pairs(data: Dataset, rows_by_side: Iterable[int]) -> float:
     """How many pairs of rows could match across the split."""
-    counts = np.array([*data.profile.rows.values()], float)
+    counts = np.array([*rows_by_side], float)
     return float(counts.sum() ** 2 - (0 if data.split.plan else counts @ counts)) / 2
 
 
@@ -58,10 +58,11 @@ class _Frequencies:
     def __init__(self, frame: Frame, names: Sequence[str]) -> None:
         self._sample = frame
         self._tables = {}
+        distinct = representatives(dense_codes(frame.hashed(names)))
         for name in names:
-            words, counts = np.unique(frame[name].hashes, return_counts=True)
+            words, counts = np.unique(frame[name].hashes[distinct], return_counts=True)
             others = np.append(counts - 1, 0) + unseen_count(counts)
-            self._tables[name] = words, np.log(others / len(frame))
+            self._tables[name] = words, np.log(others / len(distinct))
 
     def log_chances(self, frame: Frame) -> np.ndarray:
         total = prose_evidence(self._sample, frame, list(self._tables))
@@ -131,7 +132,11 @@ def extended(quick: np.ndarray, judged_at: np.ndarray, judged: np.ndarray) -> np
 
 def rare_matches(data: Dataset, key: tuple[str, ...], level: float) -> Matches | None:
     """The matches in the columns `key`, unless chance explains them all."""
-    links, sample, pairs = data.copies[key], data.sample, _compared_pairs(data)
+    links, sample, pairs = (
+        data.copies[key],
+        data.sample,
+        compared_pairs(data, data.profile.rows.values()),
+    )
     counterparts, _ = links.crossings(data.split)
     at = np.flatnonzero(counterparts >= 0)
     if not len(at):

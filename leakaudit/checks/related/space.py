@@ -12,8 +12,13 @@ _SCALE_ROWS = 400
 _FARTHEST = 6.0  # in standard deviations; also where a gap is put
 
 
+def content_key(data: Dataset) -> tuple[str, ...]:
+    """The key of `data.copies` that leaves out id-like columns."""
+    return min(data.copies, key=len)
+
+
 def without_ids(data: Dataset, names: Sequence[str]) -> list[str]:
-    content = set(min(data.copies, key=len, default=()))
+    content = set(content_key(data))
     return [name for name in names if name in content]
 
 
@@ -33,12 +38,17 @@ def finest(frame: Frame, names: Sequence[str], most: int) -> list[str]:
     return [names[i] for i in np.lexsort((ordered[:, -1], -spread))[:most]]
 
 
+def synthetic_classes(data: Dataset) -> np.ndarray:
+    """The classes that were filled by interpolation, which leaves copies and clusters behind."""
+    if not any("interpolated_rows" in finding.evidence for finding in data.earlier):
+        return np.zeros(0)
+    return np.unique(data.sample.y[blamed_by(data, ("oversampled-rows",), data.sample.rows)])
+
+
 def unclaimed(data: Dataset, frame: Frame) -> np.ndarray:
     """A mask of the rows in use, less exact repeats and any class that holds synthetic rows."""
-    keep = frame.originals & (frame.side != PURGED)
-    if any("interpolated_rows" in finding.evidence for finding in data.earlier):
-        keep &= ~np.isin(frame.y, frame.y[blamed_by(data, ("oversampled-rows",), frame.rows)])
-    return keep
+    keep = frame.originals & (frame.side != PURGED) & ~np.isin(frame.y, synthetic_classes(data))
+    return keep & ~blamed_by(data, ("duplicate-rows",), frame.rows)
 
 
 def declared_keys(data: Dataset) -> list[str]:

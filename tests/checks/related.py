@@ -1,0 +1,23 @@
+"""Ways to relate the rows of a table, and an audit by the rules that look for that."""
+
+import pandas as pd
+
+from tests.tables import audit
+
+RULES = ("oversampled-rows", "duplicate-rows", "near-duplicates", "hidden-group")
+
+
+def with_copies(table, rng, count, alter=lambda rows: rows):
+    """Training rows, perhaps altered, added at the end as test rows."""
+    stolen = table[table.split == "train"].sample(count, random_state=rng)
+    return pd.concat([table, alter(stolen).assign(split="test")], ignore_index=True)
+
+
+def findings(table, **options):
+    """The warnings and errors of all four rules, so that a second report of one cause shows."""
+    report = audit(table.reset_index(drop=True), *RULES, **options)
+    return [finding for finding in report.findings if finding.severity != "info"]
+
+
+def verdicts(table, **options):
+    return [(finding.severity, finding.rule) for finding in findings(table, **options)]

@@ -1,0 +1,102 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.random import default_rng
+
+from tests.checks.related import findings, verdicts, with_copies
+from tests.tables import SEEDS, TASKS, audit, loans, with_split
+
+COPIED = [("error", "duplicate-rows")]
+
+
+def survey(rng, questions, rows=2000):
+    """Correlated answers on a five-point scale, which decide the label."""
+    opinion = 1.5 * rng.normal(size=(rows, 1)) + rng.normal(size=(rows, questions))
+    answers = pd.DataFrame(np.digitize(opinion, [-1.2, -0.4, 0.4, 1.2])).add_prefix("q")
+    return with_split(answers.assign(y=(opinion.mean(axis=1) > 0).astype(int)), rng)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_one_copied_rare_row_is_named_with_its_source(task):
+    rng = default_rng(0)
+    table = with_copies(with_split(loans(rng, task=task), rng), rng, 1)
+    (finding,) = findings(table)
+    (source,) = finding.offenders.counterparts
+    assert (finding.severity, finding.rows, finding.sides) == ("error", (1500,), ("train", "test"))
+    assert source < 1500
+    assert table.amount[source] == table.amount[1500]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_sees_through_new_ids_and_changed_labels(seed):
+    rng = default_rng(seed)
+    table = with_copies(with_split(loans(rng), rng), rng, 30, lambda r: r.assign(y=1 - r.y))
+    (finding,) = findings(table.assign(serial=np.arange(len(table))))
+    assert (finding.severity, finding.rows_affected) == ("error", 30)
+    assert finding.evidence["other_label"] == 30
+
+
+def test_needs_no_target():
+    rng = default_rng(0)
+    table = with_copies(with_split(loans(rng), rng), rng, 5).drop(columns="y")
+    assert verdicts(table, target=None) == COPIED
+
+
+def test_a_kept_id_proves_copies_of_commonplace_rows():
+    rng = default_rng(0)
+    table = with_split(loans(rng)[["purpose", "branch", "y"]].assign(serial=range(1500)), rng)
+    assert [f.rows_affected for f in findings(with_copies(table, rng, 20))] == [20]
+
+
+def test_copied_sentences_are_found_under_new_ids():
+    rng = default_rng(0)
+    texts = [" ".join(f"word{w}" for w in words) for words in rng.integers(99, size=(500, 7))]
+    table = with_split(pd.DataFrame({"text": texts, "y": rng.integers(2, size=500)}), rng)
+    assert verdicts(with_copies(table, rng, 5).assign(serial=range(505))) == COPIED
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("questions", [3, 7, 12])
+def test_coincidences_pass_also_when_one_hot(seed, questions):
+    table = survey(default_rng(seed), questions)
+    assert verdicts(table) == []
+    assert verdicts(pd.get_dummies(table, columns=table.columns[:questions], dtype=int)) == []
+
+
+def test_commonplace_copies_show_by_lying_across_the_split():
+    rng = default_rng(0)
+    assert verdicts(with_copies(survey(rng, 7), rng, 300)) == COPIED
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_derived_columns_add_no_evidence(seed):
+    rng = default_rng(seed)
+    a, b = rng.integers(1, 100, (2, 500))
+    table = pd.DataFrame({"a": a, "b": b, "sum": a + b, "product": a * b, "ratio": a / b})
+    assert verdicts(with_split(table.assign(y=a > b), rng)) == []
+
+
+def test_replicates_and_entities_that_stand_still_pass():
+    rng = default_rng(0)
+    cells = loans(rng, 150, "numeric")
+    thrice = cells.loc[cells.index.repeat(3)]
+    replicates = with_split(thrice.assign(y=rng.normal(size=450)), rng)
+    assert verdicts(replicates) == []
+    yearly = thrice.assign(year=[1, 2, 3] * 150, split=["train", "train", "test"] * 150)
+    assert verdicts(yearly, time="year") == []
+
+
+def test_copies_are_found_among_coincidences_in_a_sampled_table():
+    rng = default_rng(0)
+    table = with_split(loans(rng, 60_000), rng)
+    table.loc[:30_000, ["amount", "rate", "balance"]] = 0.0
+    stolen = table[40_000:].query("split == 'train'")[:10].assign(split="test")
+    (finding,) = findings(pd.concat([table, stolen]))
+    assert list(finding.offenders.rows) == list(range(60_000, 60_010))
+
+
+def test_a_planned_split_fails_only_where_copies_raise_the_score():
+    table = loans(default_rng(0), 300)
+    assert verdicts(pd.concat([table, table])) == COPIED
+    stray = audit(pd.concat([table, table[:1]]), "duplicate-rows")
+    assert [finding.severity for finding in stray.findings] == ["info"]
