@@ -11,11 +11,12 @@ from numpy.random import Generator
 from leakaudit.dataset.roles import Roles
 from leakaudit.probing.layout import Layout
 from leakaudit.probing.output import as_numbers
-from leakaudit.stats.grouping import dense_codes, representatives
+from leakaudit.stats.grouping import dense_codes, joint_codes, representatives
 
 # "together" makes the columns correlate, and "gently" stays among the values that occur.
 Push = Literal["up", "down", "together", "gently"]
 _FEW_LEVELS = 12
+_ROWS_PER_LEVEL = 4
 _PUSHED_SHARE = 0.7
 _REGULAR = 0.8
 
@@ -27,15 +28,20 @@ def _is_id(column: pd.Series, values: np.ndarray) -> bool:
     return column.dtype.kind not in "iu" or counts_up
 
 
-def _is_calendar(column: pd.Series, values: np.ndarray, time: np.ndarray) -> bool:
-    """A year, a month or a week number. Altering one would move a later row into the past."""
+def _places_rows(column: pd.Series, values: np.ndarray, time: np.ndarray) -> bool:
+    """An undeclared series, or a year or a month. Altering one moves a later row into the past."""
     if column.dtype.kind == "f" and not (values == values.round()).all():
         return False
+    codes, moments = dense_codes(values), dense_codes(time)
+    in_blocks = np.count_nonzero(np.diff(codes)) == codes.max()
+    one_per_moment = joint_codes(codes, moments).max() + 1 == len(codes) > moments.max() + 1
+    if 2 * codes.max() < len(codes) and (in_blocks or one_per_moment):
+        return True
     ordered = values[np.argsort(time, kind="stable")]
     steps = np.diff(ordered)
     if (steps >= 0).all():
         return True
-    mostly_one_value = np.bincount(dense_codes(values)).max() >= _REGULAR * len(values)
+    mostly_one_value = np.bincount(codes).max() >= _REGULAR * len(values)
     return bool(np.isin(steps, (0, 1)).mean() >= _REGULAR and not mostly_one_value)
 
 
@@ -43,9 +49,9 @@ def _with_values(column: pd.Series, rows: np.ndarray, values: np.ndarray) -> pd.
     dtype = np.dtype(getattr(column.dtype, "numpy_dtype", column.dtype))  # type: ignore[arg-type]
     if dtype.kind in "iu":
         values = values.round().clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
-    altered = column.copy()
-    altered.iloc[rows] = values.astype(dtype)
-    return altered
+    altered = column.array.copy()
+    altered[rows] = values.astype(dtype)
+    return pd.Series(altered, column.index)
 
 
 def _from_rows(column: pd.Series, rows: np.ndarray, donors: np.ndarray) -> pd.Series:
@@ -77,17 +83,20 @@ class Alterer:
             for name, values in self.numbers.items()
             if name not in fixed and np.isfinite(values).any()
             if not _is_id(self.table[name], values)
-            if not (timeline and _is_calendar(self.table[name], values, timeline.time))
+            if not (timeline and _places_rows(self.table[name], values, timeline.time))
         ]
 
-    def _replacing(self, columns: dict[str, pd.Series]) -> pd.DataFrame:
-        parts = [columns.get(str(name), column) for name, column in self.table.items()]
-        return pd.concat(parts, axis=1)
+    def is_measure(self, name: str) -> bool:
+        """Numbers with too many values to be categories."""
+        values = self.numbers[name]
+        few = min(_FEW_LEVELS, len(values) / _ROWS_PER_LEVEL)
+        return self.table[name].dtype.kind in "iuf" and len(np.unique(values)) > few
 
     def features(self, mask: np.ndarray, push: Push) -> pd.DataFrame:
         """Other feature values in the rows under the mask."""
         shared = self.rng.random(len(mask))
-        return self._replacing({n: self._column(n, mask, push, shared) for n in self.alterable})
+        altered = {name: self._column(name, mask, push, shared) for name in self.alterable}
+        return pd.DataFrame({name: altered.get(str(name), old) for name, old in self.table.items()})
 
     def _column(self, name: str, mask: np.ndarray, push: Push, shared: np.ndarray) -> pd.Series:
         column, values = self.table[name], self.numbers[name]
@@ -95,10 +104,9 @@ class Alterer:
         rows = known[mask[known]]
         if column.dtype.kind == "M":  # only ever later, since the function may sort by it
             return column.mask(mask, column + pd.Timedelta(days=1))
-        is_number = column.dtype.kind in "iuf"
-        if is_number and len(np.unique(values[known])) > _FEW_LEVELS:
+        if self.is_measure(name):
             return _with_values(column, rows, self._pushed(values[known], push, shared[rows]))
-        if push == "gently" and not is_number:
+        if push == "gently" and column.dtype.kind not in "iuf":
             return column
         return self._recategorised(column, values, known, mask)
 
@@ -109,7 +117,9 @@ class Alterer:
             return drawn
         if push == "together":
             return drawn + 3 * np.ptp(values) * shared
-        amount = self.rng.uniform(0.2, 0.95, len(drawn)) * (shared < _PUSHED_SHARE)
+        amount = self.rng.uniform(0.2, 0.95, len(drawn)) * (
+            self.rng.random(len(drawn)) < _PUSHED_SHARE
+        )
         if push == "up":
             return drawn + 2 * np.ptp(values) * amount
         if values.min() < 0:
@@ -120,18 +130,19 @@ class Alterer:
     def _recategorised(
         self, column: pd.Series, values: np.ndarray, known: np.ndarray, mask: np.ndarray
     ) -> pd.Series:
-        """Other categories, in other shares. Each keeps its first row, so that none vanishes."""
+        """Other categories, in other shares. Each still first appears where it did."""
         codes = dense_codes(values[known])
         examples = known[representatives(codes)]
         changing = mask[known] & (examples[codes] != known)
         shares = self.rng.dirichlet(np.ones(len(examples)))
         drawn = self.rng.choice(len(examples), changing.sum(), p=shares)
-        return _from_rows(column, known[changing], examples[drawn])
+        rows = known[changing]
+        return _from_rows(column, rows, np.minimum(examples[drawn], rows))
 
     def _with_labels(self, rows: np.ndarray, donors: np.ndarray) -> pd.DataFrame:
         target = self.roles.target
         assert target is not None
-        return self._replacing({target: _from_rows(self.table[target], rows, donors)})
+        return self.table.assign(**{target: _from_rows(self.table[target], rows, donors)})
 
     def labels(self, mask: np.ndarray) -> pd.DataFrame:
         """Another label, among those that occur, in every labelled row under the mask."""
@@ -145,9 +156,13 @@ class Alterer:
         rows = np.flatnonzero(mask & ~np.isnan(self.layout.y))
         return self._with_labels(rows, self.rng.permutation(rows))
 
-    def labels_favouring(self, mask: np.ndarray, score: np.ndarray) -> pd.DataFrame:
-        """The highest label where the score is high, and the lowest elsewhere."""
-        y = self.layout.y
-        rows = np.flatnonzero(mask & ~np.isnan(y))
-        high = score[rows] > np.median(score[rows])
-        return self._with_labels(rows, np.where(high, np.nanargmax(y), np.nanargmin(y)))
+    def labels_favouring(
+        self, table: pd.DataFrame, mask: np.ndarray, score: np.ndarray
+    ) -> pd.DataFrame:
+        """Under the mask, the highest label where the score is high, and the lowest elsewhere."""
+        y, target = self.layout.y, self.roles.target
+        assert target is not None
+        donors = np.where(score > np.median(score), np.nanargmax(y), np.nanargmin(y))
+        labelled = ~np.isnan(y[mask])
+        labels = _from_rows(self.table[target], np.flatnonzero(mask)[labelled], donors[labelled])
+        return table.assign(**{target: labels})

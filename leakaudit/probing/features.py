@@ -15,7 +15,7 @@ from leakaudit.probing.lab import Lab, Run
 from leakaudit.probing.layout import Timeline
 from leakaudit.probing.proofs import Cause, Proofs
 from leakaudit.probing.rescaling import is_refit
-from leakaudit.probing.structure import reselected, rows_come_or_gone
+from leakaudit.probing.structure import by_position, reselected, rows_come_or_gone
 from leakaudit.probing.user_code import UserCodeError
 
 _ALL = "only the held-out features changed"
@@ -42,11 +42,11 @@ def _observe(
     lab: Lab, run: Run, watched: np.ndarray, experiment: str, proofs: Proofs
 ) -> dict[str, np.ndarray]:
     """Record changes of structure, and return the changes of value that are still unexplained."""
-    swapped = reselected(lab, run)
+    swapped = reselected(lab, lab.baseline, run)
     if Cause.SELECTED_BY_LABELS not in proofs:
         for name in swapped:
             proofs.add(Cause.SELECTED_BY_FEATURES, experiment, name)
-    if swapped and not lab.baseline.output.named:
+    if swapped and by_position(lab.baseline, run):
         return {}
     moves = lab.moved(run, watched)
     steady = [name for name in lab.comparable if name not in moves]
@@ -121,7 +121,7 @@ def _truncated(
         if (note := f"{error} Those rows were only altered instead.") not in lab.notes:
             lab.notes.append(note)
         return None
-    if not run.output.named and run.output.columns.keys() != lab.baseline.output.columns.keys():
+    if by_position(lab.baseline, run) and reselected(lab, lab.baseline, run):
         return None
     # With fewer rows, seeded random draws land on other rows: far back, and in both directions.
     moves = lab.moved(run, timeline.time < cut)
@@ -168,7 +168,7 @@ def change_later_rows(lab: Lab, timeline: Timeline, proofs: Proofs) -> None:
         later = lab.layout.held_out & (timeline.time >= cut)
         run = lab.run_on_features(later, _PUSHES[turn % len(_PUSHES)], _ALTERED)
         record(run, _observe(lab, run, timeline.time < cut, _ALTERED, proofs), _ALTERED, cut)
-    for cut in dict.fromkeys([*(spread[turn] for turn in _TRUNCATED), *aimed]):
+    for cut in dict.fromkeys([*aimed, *(spread[turn] for turn in _TRUNCATED)]):
         if lab.caller.calls < MOST_CALLS - 1 and (truncated := _truncated(lab, timeline, cut)):
             record(*truncated, _CUT_OFF, cut)
     for name, each in moves.items():

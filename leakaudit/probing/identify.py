@@ -83,9 +83,7 @@ def _passed_through(alterer: Alterer, baseline: Output) -> dict[str, str]:
     found = {name: name for name in baseline.columns if name in inputs}
     if not baseline.named and not alterer.layout.timeline:  # a lag holds the same values too
         for name, values in [*baseline.columns.items()][:_MOST_COLUMNS]:
-            shared = {source: len(np.intersect1d(values, inputs[source])) for source in inputs}
-            source = max(shared, key=shared.__getitem__)
-            if 2 * shared[source] > min(baseline.rows, len(alterer.table)):
+            if source := matchers.source_of(values, inputs):
                 found.setdefault(name, source)
     return found
 
@@ -105,6 +103,9 @@ def _by_keys(alterer: Alterer, baseline: Output, anchors: dict[str, str]) -> Ite
         keys = {name: anchors[name] for name in names if name}
         if keys and (~alterer.table.duplicated([*keys.values()])).mean() >= _DISTINCT:
             yield matchers.by_keys(keys)
+    for name in roles.groups if not alterer.layout.timeline else ():
+        if name in anchors and len(np.unique(baseline.columns[name])) == baseline.rows:
+            yield matchers.by_group(name)
 
 
 def _agreement(
@@ -112,6 +113,8 @@ def _agreement(
 ) -> int:
     """How many cells of passed-through columns the match explains."""
     rows, cells = np.flatnonzero(positions >= 0), 0
+    if (positions == matchers.EXTRA).any() and 2 * len(rows) < alterer.layout.training.sum():
+        return 0  # resampling keeps the training rows; these are summaries that equal a few
     for name, source in anchors.items():
         given = alterer.numbers[source][positions[rows]]
         known = ~np.isnan(given)  # the function may fill the gaps
@@ -129,6 +132,13 @@ def _trace_strength(traced: np.ndarray, changes: np.ndarray) -> float:
     return float(np.abs(products).max(initial=0) / np.sqrt(len(traced)))
 
 
+def _reordered(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether most of the values are still there, in other places. Ranks are always the same."""
+    kept = len(np.intersect1d(before, after)) / len(before)
+    measured = (before * 2 != (before * 2).round()).any()
+    return measured and 0.5 < kept < 1 - _TRACED_SHARE / 2 and np.mean(before == after) < kept / 2
+
+
 def _traced(call: Call, alterer: Alterer, baseline: Output, maps: list[np.ndarray]) -> int | None:
     """Which of these matches puts the altered rows where the output changed."""
     traced = alterer.rng.random(len(alterer.table)) < _TRACED_SHARE
@@ -142,6 +152,8 @@ def _traced(call: Call, alterer: Alterer, baseline: Output, maps: list[np.ndarra
     names = [name for name in baseline.columns if name in output.columns][:_MOST_COLUMNS]
     if output.rows != baseline.rows or not names:
         return None
+    if any(_reordered(baseline.columns[name], output.columns[name]) for name in names):
+        raise InputError(f"The function sorts rows by their values and renumbers them. {_ADVICE}")
     moves = np.nan_to_num([output.columns[name] - baseline.columns[name] for name in names]).T
     changes = standardised(np.abs(np.hstack([moves, np.diff(moves, axis=0, prepend=0)])))
     strengths = [_trace_strength(traced[each] & (each >= 0), changes) for each in maps]
@@ -162,7 +174,8 @@ def choose_matcher(call: Call, alterer: Alterer, baseline: Output) -> tuple[Matc
     scores = {m: _agreement(each, alterer, baseline, anchors) for m, each in found.items()}
     top = max(scores.values(), default=0)
     best = [matcher for matcher in tried if scores[matcher] == top] if top else placed
-    if top and (by_key := [matcher for matcher in best if matcher in keyed]):
+    by_key = [matcher for matcher in best if matcher in keyed]
+    if by_key and (baseline.named or best[0] in keyed):  # an array's columns may change places
         return by_key[0], True
     best = [*{found[matcher].tobytes(): matcher for matcher in reversed(best)}.values()]
     best.sort(key=tried.index)

@@ -26,6 +26,7 @@ _FEWEST_JITTERED = 20
 class Run:
     """The features from one call, put back in the order of the input's rows."""
 
+    given: pd.DataFrame
     output: Output
     positions: np.ndarray
     size: int
@@ -86,7 +87,7 @@ class Lab:
     def _matched(self, output: Output, table: pd.DataFrame, rows: np.ndarray) -> Run:
         positions = self._matcher(output, Given(table, self.layout.training[rows]))
         positions = np.where(positions >= 0, rows[positions.clip(0)], positions)
-        return Run(output, positions, len(self.alterer.table))
+        return Run(table, output, positions, len(self.alterer.table))
 
     def run(self, table: pd.DataFrame, alteration: str) -> Run:
         """`table` may lack rows; its index says which it has."""

@@ -6,39 +6,46 @@ import numpy as np
 
 from leakaudit.probing.lab import Lab, Run
 from leakaudit.probing.layout import Timeline
+from leakaudit.probing.output import as_numbers
 from leakaudit.probing.proofs import Cause, Proofs
-from leakaudit.probing.structure import reselected, rows_come_or_gone
+from leakaudit.probing.structure import by_position, reselected, rows_come_or_gone, sources
 from leakaudit.stats.association import standardised
 
 _ALL = "only the held-out labels changed"
 _FROM_A_TIME = "the held-out labels changed from some time on"
-_MOST_CUTS = 4
+_MOST_CUTS = 3
+_BACKED = 3
 
 Moves = dict[str, np.ndarray]
 
 
-def _against_selection(lab: Lab) -> np.ndarray:
-    """A score that backs an input column which the function left out, and undoes the real signal.
+def _against_selection(lab: Lab, proofs: Proofs) -> None:
+    """A clear selection may survive any held-out labels, so first make it a close one.
 
-    Shuffled labels may leave a clear selection as it was; labels that follow this score do not.
+    The held-out features are replaced by loud noise. Then only the labels change, to follow a
+    column that the function left out.
     """
-    alterer, y = lab.alterer, standardised(lab.layout.y[:, None])[:, 0]
-    unused = [name for name in alterer.alterable if name not in lab.baseline.output.columns]
-    if not unused:
-        return -y
-    columns = standardised(np.column_stack([alterer.numbers[name] for name in unused]))
-    links = y @ columns
-    # An array names no column, so any may be in use: the weakest is the surest to be left out.
-    pick = np.abs(links).argmax() if lab.baseline.output.named else np.abs(links).argmin()
-    return np.copysign(1, links[pick]) * columns[:, pick] - y / 2
+    alterer, held_out = lab.alterer, lab.layout.held_out
+    returned = lab.features_of(lab.baseline.output)
+    used = {*returned, *sources(lab, lab.baseline, returned)}
+    unused = [n for n in alterer.alterable if n not in used and alterer.is_measure(n)]
+    if not unused or used.isdisjoint(alterer.alterable):
+        return
+    noisy = lab.run_on_features(held_out, "up", "the held-out features changed")
+    # A few at once, since some may have been left out by name and can never be chosen.
+    backing = alterer.rng.permutation(unused)[:_BACKED]
+    scores = np.array([as_numbers(noisy.given[name])[held_out] for name in backing])
+    backed = alterer.labels_favouring(noisy.given, held_out, standardised(scores.T).sum(axis=1))
+    for name in reselected(lab, noisy, lab.run(backed, _ALL)):
+        proofs.add(Cause.SELECTED_BY_LABELS, _ALL, name)
 
 
 def _observe(lab: Lab, run: Run, watched: np.ndarray, proofs: Proofs) -> Moves:
     """Record changes of structure, and return the changes of value."""
-    layout, swapped = lab.layout, reselected(lab, run)
+    layout, swapped = lab.layout, reselected(lab, lab.baseline, run)
     for name in swapped:
         proofs.add(Cause.SELECTED_BY_LABELS, _ALL, name)
-    if swapped and not lab.baseline.output.named:
+    if swapped and by_position(lab.baseline, run):
         return {}
     moves = lab.moved(run, watched)
     steady = [] if layout.timeline else [name for name in lab.comparable if name not in moves]
@@ -95,11 +102,7 @@ def change_labels(lab: Lab, proofs: Proofs) -> Run:
     layout, alterer = lab.layout, lab.alterer
     held_out, everything = layout.held_out, np.ones(len(layout.y), bool)
     watched = held_out if layout.only_folds and not layout.timeline else everything
-    copies = (
-        alterer.labels(held_out),
-        alterer.labels_favouring(held_out, _against_selection(lab)),
-        alterer.labels_shuffled(held_out),
-    )
+    copies = alterer.labels(held_out), alterer.labels_shuffled(held_out)
     runs = [(lab.run(table, _ALL), watched) for table in copies]
     shuffled = runs[-1][0]
     if layout.fold is not None and not layout.only_folds and not layout.timeline:
@@ -108,6 +111,8 @@ def change_labels(lab: Lab, proofs: Proofs) -> Run:
     for run, rows_watched in runs:
         for name, rows in _observe(lab, run, rows_watched, proofs).items():
             moves[name] = np.union1d(moves.get(name, rows), rows)
+    if Cause.SELECTED_BY_LABELS not in proofs:
+        _against_selection(lab, proofs)
     if layout.timeline:
         _in_time(lab, layout.timeline, moves, proofs)
     else:

@@ -3,7 +3,7 @@
 A matcher gives, for each output row, the position of its input row, or EXTRA or UNKNOWN.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -78,14 +78,46 @@ def after_warm_up(order: Order, series: str | None, start: int, end: int) -> Mat
     return by_position(kept)
 
 
+def by_group(name: str) -> Matcher:
+    """One output row for each group, which stands for the group's first row."""
+
+    def match(output: Output, given: Given) -> np.ndarray:
+        keys, first = np.unique(given.values(name), return_index=True)
+        return _looked_up(first, pd.Index(keys).get_indexer(pd.Index(output.columns[name])))
+
+    return match
+
+
+def source_of(values: np.ndarray, inputs: Mapping[str, np.ndarray]) -> str | None:
+    """The input column that holds most of these values, if they are varied enough to tell."""
+    distinct, columns = pd.Index(np.unique(values)), np.array([*inputs.values()])
+    needed = min(len(values), columns.shape[1]) / 2
+    if len(distinct) <= needed:
+        return None
+    hits = np.sort(distinct.get_indexer(pd.Index(columns.ravel())).reshape(columns.shape))
+    shared = np.count_nonzero(np.diff(hits, prepend=-1), axis=1)
+    return [*inputs][shared.argmax()] if shared.max() > needed else None
+
+
+def _current_keys(keys: dict[str, str], output: Output, given: Given) -> dict[str, str]:
+    """Another selection may have dropped a key or, in an array, put another in its place."""
+    current = {}
+    for name in keys.keys() & output.columns.keys():
+        values, source = output.columns[name], keys[name]
+        if output.named or source_of(values, {source: given.values(source)}):
+            current[name] = source
+        elif other := source_of(values, {each: given.values(each) for each in given.table}):
+            current[name] = other
+    return current
+
+
 def by_keys(keys: dict[str, str]) -> Matcher:
     """These output columns hold the values of those input columns, which tell the rows apart."""
 
     def match(output: Output, given: Given) -> np.ndarray:
         rows = len(given.table)
-        usable = {name: source for name, source in keys.items() if name in output.columns}
         codes = np.zeros(rows + output.rows, int)
-        for name, source in usable.items():
+        for name, source in _current_keys(keys, output, given).items():
             both = np.concatenate([given.values(source), output.columns[name]])
             codes = joint_codes(codes, dense_codes(both))
         counts = np.bincount(codes[:rows], minlength=codes.max() + 1)

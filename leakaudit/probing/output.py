@@ -1,7 +1,9 @@
 """Whatever a feature function returns, as one matrix of numbers that can be compared."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,20 +13,29 @@ import pandas as pd
 from leakaudit.errors import InputError
 
 _HASH_SHIFT = np.uint64(12)  # leaves as many bits as a float holds
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "boolean", "decimal", "empty"}
+
+
+def _holds_iso_dates(column: pd.Series) -> bool:
+    return any(_ISO_DATE.match(str(value)) for value in column.dropna().iloc[:1])
 
 
 def as_numbers(column: pd.Series) -> np.ndarray:
     """Numbers as they are, times in seconds, and anything else by its hash. Gaps are NaN."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object)
+    if column.dtype.kind == "O" and _holds_iso_dates(column):
+        # Feature code often parses a date that it was given as text, and both must match.
+        with suppress(ValueError):
+            column = pd.to_datetime(column, format="ISO8601", utc=True)
     if column.dtype.kind == "M":
         column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
     if column.dtype.kind in "biuf" or pd.api.types.infer_dtype(column) in _NUMBERS:
         return column.to_numpy(float, na_value=np.nan)
-    hashes = pd.util.hash_array(column.map(str).to_numpy(object)) >> _HASH_SHIFT
+    hashes = pd.util.hash_array(column.astype(str).to_numpy(object, na_value="")) >> _HASH_SHIFT
     return np.where(column.isna(), np.nan, hashes)
 
 
@@ -60,6 +71,8 @@ def _as_frame(result: Any) -> pd.DataFrame:
 
 def _joined(result: Any, target: str | None) -> pd.DataFrame:
     """Also reads (X, y), and (X_train, X_test) with or without their labels after them."""
+    if isinstance(result, pd.Series) and target and result.name == target:
+        result = result.rename(f"{target} (returned)")  # a lag of the label keeps its name
     if not isinstance(result, tuple | list) or len(result) < 2:
         return _as_frame(result)
     first, second = _as_frame(result[0]), _as_frame(result[1])

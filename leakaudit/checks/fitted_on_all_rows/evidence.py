@@ -56,4 +56,6 @@ def beyond_chance(chances: Mapping[str, float], tried: int, alpha: float) -> lis
     """These columns, if some of them together fit better than luck among `tried` allows."""
     logs = np.cumsum(np.log(np.sort([*chances.values()]).clip(_SMALLEST, 1)))
     together = (total + log_choose(tried, count) for count, total in enumerate(logs, 1))
-    return [*chances] if min(together, default=0) < math.log(alpha) else []
+    if min(together, default=0) >= math.log(alpha):
+        return []
+    return [name for name, chance in chances.items() if chance * tried < 1]

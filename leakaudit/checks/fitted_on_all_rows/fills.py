@@ -45,9 +45,12 @@ def _spikes(values: np.ndarray, mean: float) -> set[float]:
 def _is_mean(data: Dataset, frame: Frame, name: str, fill: float) -> bool:
     column = frame[name]
 
+    # Many rows are 0 by nature, so a mean that merely rounds to 0 says nothing.
+    slack = column.tolerance - (column.step / 2 if fill == 0 else 0)
+
     def fits(values: np.ndarray) -> bool:
         others = values[values != fill]
-        return len(others) > 0 and abs(others.mean() - fill) <= column.tolerance
+        return len(others) > 0 and abs(others.mean() - fill) <= slack
 
     values = known(column.values)
     fine = column.step < _COARSEST_STEP * values.std()

@@ -20,7 +20,7 @@ _NEAR_ZERO = 0.2  # standard errors; only such means are looked at
 _ROUNDING_SIGMAS = 4
 _COARSEST_STEP = 0.011  # of the spread; on a coarser grid a round mean or median is ordinary
 _FEWEST_LEVELS = 20
-_LOPSIDED = 0.01
+_LOPSIDED = 0.003
 _MOST_COMPONENTS = 30
 
 
@@ -30,6 +30,13 @@ def _rounding(column: Column) -> float:
         return 0
     shares = column.counts[:-1] / column.counts[:-1].sum()
     return _ROUNDING_SIGMAS * column.step * math.sqrt(shares @ shares / 12)
+
+
+def _is_designed(column: Column) -> bool:
+    """Grids, contrasts and waves are centred as they are made: symmetric, or of few values."""
+    values = known(column.values)
+    levels = np.unique((values / values.std()).round(6))
+    return len(levels) < _FEWEST_LEVELS or abs(levels[0] + levels[-1]) < _LOPSIDED
 
 
 def _centred_within_keys(data: Dataset, name: str, slack: float) -> bool:
@@ -61,10 +68,9 @@ def centred(data: Dataset, names: Sequence[str], alpha: float) -> dict[str, list
             continue
         chance = max(abs(whole.mean[i]), column.step / whole.count[i]) / error[i]
         off_one = min(abs(spread[i] - 1), abs(sample_spread[i] - 1))
-        symmetric = abs(whole.low[i] + whole.high[i]) < _LOPSIDED * spread[i]
         if off_one <= slack:
             unit[name] = chance * min(1, 2 * off_one / error[i])
-        elif column.distinct >= _FEWEST_LEVELS and not symmetric:  # grids and waves are symmetric
+        elif not _is_designed(column):
             other[name] = chance
     scaled, shifted = (beyond_chance(found, len(names), alpha) for found in (unit, other))
     if len(scaled + shifted) > 1 and _uncorrelated(data, (scaled + shifted)[:_MOST_COMPONENTS]):
@@ -99,7 +105,7 @@ def _may_be_robust(data: Dataset, name: str) -> bool:
         values = known(values)
         if len(values) < _FEWEST_LEVELS or _off_robust(values) > 5 / math.sqrt(len(values)):
             return False
-    return column.step < _COARSEST_STEP
+    return column.step < _COARSEST_STEP and not _is_designed(column)
 
 
 def robust_scaled(data: Dataset, names: Sequence[str], alpha: float) -> list[str]:

@@ -10,6 +10,7 @@ from leakaudit.stats.scores import interval
 
 Diagnosis = Literal["overfitting", "underfitting", "good fit", "inconclusive"]
 _OVERWHELMING = 10  # times the training error: a few wild predictions defeat the bootstrap
+_RATIO_SIGMAS = 1.5
 _LEARNT = 0.3  # of the way from the baseline to a perfect score
 
 
@@ -39,7 +40,9 @@ def _overfits(train: Scores, held_out: Scores, limits: Thresholds) -> bool:
         return False
     if held_out.gain[0] <= 0 and held_out_error >= _OVERWHELMING * train_error:
         return True
-    large = held_out_error >= limits["error_ratio"] * train_error
+    # On few rows the ratio of two errors is noisy, and more so than a bootstrap shows.
+    noise = np.exp(_RATIO_SIGMAS * np.sqrt(2 / train.rows + 2 / held_out.rows))
+    large = held_out_error >= limits["error_ratio"] * noise * train_error
     return _surely_positive(gap) and bool(large or held_out.gain[0] < train.gain[0] / 2)
 
 
@@ -47,7 +50,8 @@ def diagnose(train: Scores | None, held_out: Scores, limits: Thresholds) -> Diag
     """The scores must be of a metric that is 1 at best."""
     if train and _overfits(train, held_out, limits):
         return "overfitting"
-    if held_out.gain[0] >= limits["gain"] and _surely_positive(held_out.gain):
+    sides = filter(None, [train, held_out])
+    if all(side.gain[0] >= limits["gain"] and _surely_positive(side.gain) for side in sides):
         return "good fit"
     if train and train.gain[0] >= _LEARNT * (1 - train.baseline[0]):
         return "inconclusive"
