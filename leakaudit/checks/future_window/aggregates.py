@@ -25,6 +25,7 @@ from leakaudit.stats.association import standardised
 _PROBES = 200
 _SLACK = 0.25  # of the column's typical change
 _BEST = 2
+_SHORT_LAGS = np.arange(1, 6)
 _STEP = "whole-period"
 
 
@@ -44,7 +45,9 @@ class Blocks:
         sums = np.where(counts, np.add.reduceat(np.where(known, values, 0), starts), np.nan)
 
         def median() -> np.ndarray:
-            ordered = values[np.lexsort((values, self.codes))]
+            order = np.argsort(values)
+            small = self.codes[order].astype(np.min_scalar_type(len(starts)))  # sorts faster
+            ordered = values[order[np.argsort(small, kind="stable")]]
             return (ordered[starts + (counts - 1).clip(0) // 2] + ordered[starts + counts // 2]) / 2
 
         def variance() -> np.ndarray:
@@ -146,5 +149,14 @@ def likely_steps(
     blocks = Blocks(line, _STEP, column.values)
     measures = (LAST_VALUE, *ALONE) if line.dated else (LAST_VALUE,)
     for source in sources:
-        if source is not column and (source.changes[still] != 0).mean() > 0.5:
+        moves_on = source is not column and (source.changes[still] != 0).mean() > 0.5
+        if moves_on and not _trails(source, column):
             yield from likely_aggregates(source, [column], blocks, training, measures)
+
+
+def _trails(source: Signal, column: Signal) -> bool:
+    """Whether the source is a short lag of the column, which catches up whenever that rests."""
+    earlier = column.line.around(column.values, column.line.slots, -_SHORT_LAGS)
+    moved = np.abs(earlier - column.values[:, None]) > 0
+    same = moved & (np.abs(earlier - source.values[:, None]) <= source.tolerance)
+    return bool((same.sum(axis=0) > moved.sum(axis=0) / 2).any())

@@ -10,22 +10,24 @@ from functools import cache
 
 import numpy as np
 
+from leakaudit.checks.future_window.label import first_row_read
 from leakaudit.checks.future_window.proof import Match
 from leakaudit.checks.future_window.search import Search
 from leakaudit.checks.future_window.signals import Signal
-from leakaudit.checks.future_window.timeline import spread_over
-from leakaudit.stats.association import standardised
 
 _CHANCE = 1e-3
-_LONGEST_LABEL = 130
-_PROBES, _FEWEST_ROWS = 600, 50
-_DISORDER = 0.06  # of what a shuffled label would show
+_FEWEST_ROWS = 50  # for a filler to be told from an ordinary value
 _FEWEST_DEPENDANTS = 2
 
 
 def leaks(search: Search, matches: Sequence[Match]) -> list[Match]:
     """The best match of each column that is shown to be early."""
-    label_offset = cache(lambda name: _label_offset(search, search.signals[search.index[name]]))
+
+    @cache
+    def label_offset(name: str) -> int:
+        source = search.signals[search.index[name]]
+        return first_row_read(search.label, source, search.data.has_classes) if search.label else 0
+
     if not search.line.dated and _may_be_newest_first(search):
         matches = [match for match in matches if _is_two_sided(match)]
 
@@ -113,42 +115,6 @@ def _ends_early(search: Search, match: Match) -> bool:
     unseen = data.rows - data.profile.moments([column.name]).count[0]
     unseen -= np.isnan(line.frame[column.name].values).sum()
     return not data.roles.series and unseen == recipe.reach * len(np.unique(line.series))
-
-
-def _label_offset(search: Search, source: Signal) -> int:
-    """The first row of the source's future from which the label is computed; 0 if it is not."""
-    line, label = search.line, search.label
-    if label is None or source.is_label:
-        return 0
-    at = spread_over(np.flatnonzero(~np.isnan(label.values + source.values)), _PROBES)
-    if len(at) < _FEWEST_ROWS:
-        return 0
-    y, now = label.values[at], source.values[at, None]
-    later = line.around(source.values, at, np.arange(_LONGEST_LABEL + 1))
-    steps = np.diff(later, axis=1, prepend=np.nan)
-    spans = [later - now, later / now, np.cumsum(later, axis=1) - now]
-    points = [later, steps, steps / (later - steps)]
-    classes = search.data.has_classes
-    targets = standardised((y[:, None] == np.unique(y)[:3]) * 1.0 if classes else y[:, None])
-    for kind, candidates in enumerate([*spans, *points]):
-        offset = int(np.abs(targets.T @ standardised(candidates)).max(axis=0).argmax())
-        if offset and _orders(candidates[:, offset], y, classes):
-            return 1 if kind < len(spans) else offset
-    return 0
-
-
-def _orders(values: np.ndarray, y: np.ndarray, classes: bool) -> bool:
-    """Whether the label is a monotone function of the values, or their bands."""
-    known = np.isfinite(values)
-    if known.sum() < _FEWEST_ROWS or len(np.unique(values[known])) < 2:
-        return False
-    y = y[known]
-    moves = np.diff(y[np.argsort(values[known], kind="stable")])
-    if not classes:
-        return min((moves > 0).sum(), (moves < 0).sum()) <= 3 * _DISORDER * (moves != 0).sum() / 2
-    shares = np.unique(y, return_counts=True)[1] / len(y)
-    by_chance = len(y) * (1 - shares @ shares)
-    return by_chance > 20 and (moves != 0).sum() - (len(shares) - 1) <= _DISORDER * by_chance
 
 
 def _source_may_be_late(match: Match, shifts: Sequence[Match], label_offset: int) -> bool:

@@ -57,6 +57,7 @@ AMOUNTS = (
     LAST_VALUE,
     *ALONE,
     *(Measure(level, *form) for level in _LEVELS for form in _AGAINST.items()),
+    Measure("mean", "the distance of {source} from its {of}", lambda own, it, _: np.abs(own - it)),
     Measure("sum", "{source} as a share of its {of}", lambda own, it, _: own / it),
     Measure(
         "mean",

@@ -14,12 +14,12 @@ Compute = Callable[[np.ndarray, np.ndarray], np.ndarray]  # the source's values,
 # A "shift" could as well be read backwards, with the source as a delayed form of the column.
 Shape = Literal["shift", "forward", "centered", "period"]
 
-_MOST_ROWS, _FEWEST_ROWS = 2000, 12
+_MOST_ROWS, _FIRST_ROWS, _FEWEST_ROWS = 2000, 150, 12
 _ALMOST_ALL, _MOST, _SOME = 0.96, 0.85, 0.3
 _CHANCE = 1e-12  # a table sees some millions of recipes
 _RARE_MATCH, _COMMON_MATCH, _RARE_NEAR_MISS = 0.03, 0.1, 0.15
 _SINGLE_PRECISION = 2e-7
-_LINES_TRIED = 8
+_LINES_TRIED, _FEWEST_TO_REFIT = 8, 6
 _HOPELESS = 0.2  # a miss, as a share of the column's typical change
 
 
@@ -38,6 +38,7 @@ class Recipe:
     uses_own_row: bool = False  # sets the row's value against the window
     picks: bool = False  # gives one of the window's values, so that it often matches by luck
     rescalable: bool = True
+    recursive: bool = False  # goes on from the column's own values, and so from their rounding
     fitted: int = 0  # how many numbers were estimated from the column
 
     @property
@@ -70,30 +71,48 @@ class Match:
 
 
 def prove(column: Signal, recipe: Recipe) -> Match | None:
-    source = recipe.source
-    at = spread_over(np.flatnonzero(_comparable(column, recipe)), _MOST_ROWS)
-    made = recipe.compute(source.values, at)
-    at, made = at[np.isfinite(made)], made[np.isfinite(made)]
-    if len(at) < _FEWEST_ROWS + recipe.fitted:
+    """The match at the tightest tolerance that holds, as it stands or rescaled."""
+    comparable = np.flatnonzero(_comparable(column, recipe))
+    # Most guesses already fail on a few rows.
+    fit = _rough_fit(column, recipe, spread_over(comparable, _FIRST_ROWS))
+    fit = fit and _rough_fit(column, recipe, spread_over(comparable, _MOST_ROWS))
+    if not fit:
         return None
-    actual, best = column.values[at], None
+    (at, made, scaling), best = fit, None
+    for tolerance in _tolerances(column, recipe, at, made, scaling[0]):
+        for line in dict.fromkeys([(1.0, 0.0), scaling]):
+            trial = _Trial(column, recipe, at, made, line, tolerance)
+            to_beat = len(best.slots) / _ALMOST_ALL if best else 0
+            if trial.hits.sum() > to_beat and trial.convincing():
+                best = Match(column, recipe, at[trial.hits], len(at), line[0], line != (1, 0))
+    return best
+
+
+def _rough_fit(
+    column: Signal, recipe: Recipe, at: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, tuple[float, float]] | None:
+    """The slots where the recipe has a value, those values and their scaling, if they are close."""
+    made = recipe.compute(recipe.source.values, at)
+    at, made = at[np.isfinite(made)], made[np.isfinite(made)]
+    if len(at) < _FEWEST_ROWS:
+        return None
+    actual = column.values[at]
     slope, intercept = _line(made, actual) if recipe.rescalable else (1.0, 0.0)
     misses = np.fmin(np.abs(actual - made), np.abs(actual - slope * made - intercept))
-    hopeless = column.tolerance + _HOPELESS * (column.typical_change or actual.std())
-    if (misses <= hopeless).mean() < _SOME:
-        return None
-    drift = np.nan_to_num(recipe.compute(source.jittered, at) - made, posinf=0, neginf=0).std()
-    exact = _SINGLE_PRECISION * np.abs(actual).max()
-    rounded = exact + 1.05 * column.tolerance + SIX_DIGITS * np.abs(actual).max()
-    for tolerance in (exact, rounded, rounded + 3 * abs(slope) * drift):
-        for line in dict.fromkeys([(1.0, 0.0), (slope, intercept)]):
-            trial = _Trial(column, recipe, at, made, line, tolerance)
-            found = np.count_nonzero(trial.hits)
-            if found > (1.02 * len(best.slots) if best else 0) and trial.convincing():
-                best = Match(column, recipe, at[trial.hits], len(at), line[0], line != (1, 0))
-        if best and len(best.slots) >= _ALMOST_ALL * len(at):
-            break
-    return best
+    close = misses <= column.tolerance + _HOPELESS * (column.typical_change or actual.std())
+    enough = close.mean() >= (_MOST**2 if recipe.picks else _SOME)
+    return (at, made, (slope, intercept)) if enough else None
+
+
+def _tolerances(
+    column: Signal, recipe: Recipe, at: np.ndarray, made: np.ndarray, slope: float
+) -> tuple[float, float, float]:
+    """For exact values, for a rounded column, and for a source that was rounded afterwards too."""
+    largest = np.abs(column.values[at]).max()
+    exact = _SINGLE_PRECISION * largest
+    rounded = exact + (1.05 + recipe.recursive) * column.tolerance + SIX_DIGITS * largest
+    drift = np.nan_to_num(recipe.compute(recipe.source.jittered, at) - made, posinf=0, neginf=0)
+    return exact, rounded, rounded + 3 * abs(slope) * drift.std()
 
 
 def _comparable(column: Signal, recipe: Recipe) -> np.ndarray:
@@ -163,16 +182,17 @@ class _Trial:
         needed = self._needed_share(fresh)
         if self.hits.mean() < needed or not self._beyond_chance(fresh, needed):
             return False
-        for rival in recipe.rivals:
-            other = rival(values, self.at)
-            known = np.isfinite(other)
-            apart = fresh & self._differs_from(self._scaled(other))
-            if known.any():
-                slope, intercept = _line(other[known], self.actual[known])
-                apart &= self._differs_from(slope * other + intercept) | (fresh.sum() < 6)
-            if not self._beyond_chance(apart, needed):
-                return False
-        return True
+        return all(self._beats(rival(values, self.at), fresh, needed) for rival in recipe.rivals)
+
+    def _beats(self, rival: np.ndarray, fresh: np.ndarray, needed: float) -> bool:
+        apart, known = self._differs_from(self._scaled(rival)), np.isfinite(rival)
+        if known.any() and fresh.sum() >= _FEWEST_TO_REFIT:
+            slope, intercept = _line(rival[known], self.actual[known])
+            apart = min(apart, self._differs_from(slope * rival + intercept), key=np.count_nonzero)
+        coarse = self.recipe.source.is_label or needed == _ALMOST_ALL
+        if coarse and self.hits[apart].sum() >= _FEWEST_ROWS:
+            return self.hits[apart].mean() >= needed  # a flag differs only where it stands still
+        return self._beyond_chance(apart & fresh, needed)
 
     def _chance(self, rows: np.ndarray) -> float:
         """How often the value of one of these rows fits another."""

@@ -105,6 +105,7 @@ def histories(column: Signal, source: Signal, offset: int) -> Iterator[Recipe]:
             (own_value, _ending_at(line, offset - 1, running)),
             offsets=(offset,),
             picks=name.endswith(("maximum", "minimum")),
+            recursive=fitted > 0,
             fitted=fitted,
         )
 

@@ -41,7 +41,7 @@ def screen(line: Timeline, features: Sequence[str], label: str | None) -> Screen
     names, values, memory = [names[i] for i in kept], values[:, kept], memory[kept]
 
     news = _news(values, continues)
-    root = np.sqrt(max(np.count_nonzero(continues), 1))
+    root = max(int(continues.sum()), 1) ** 0.5
     lead, strength = _peaks(news)
     lead[strength < min(_PEAK_Z / root, _PEAK_R)] = 0
     serial = np.abs(memory) > min(_SERIAL_Z / root, _SERIAL_R)

@@ -7,17 +7,13 @@ from itertools import islice
 import numpy as np
 
 from leakaudit.checks.future_window import aggregates, fills, running
+from leakaudit.checks.future_window.bank import LOOKING_AHEAD, Family, likely_windows
 from leakaudit.checks.future_window.kernels import kernel_recipe
 from leakaudit.checks.future_window.proof import Match, Recipe, prove
 from leakaudit.checks.future_window.screen import Screen
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.checks.future_window.timeline import Timeline, spread_over
-from leakaudit.checks.future_window.windows import (
-    LOOKING_AHEAD,
-    Family,
-    lead_recipe,
-    likely_windows,
-)
+from leakaudit.checks.future_window.windows import lead_recipe
 from leakaudit.dataset import Dataset
 from leakaudit.stats.association import standardised
 
@@ -26,6 +22,7 @@ _MOST_SOURCES, _MOST_SOURCES_UNTIMED, _MOST_DERIVED_SOURCES = 20, 10, 3
 _MOST_HINTS, _SOURCES_PER_KERNEL = 2, 3
 _SHORT_KERNEL = 4
 _PROBES = 100
+_OFTEN_EQUAL, _IN_STEP = 0.3, 0.9995
 
 
 class Search:
@@ -38,7 +35,7 @@ class Search:
     @cached_property
     def columns(self) -> list[Signal]:
         """Those that may have been made from another."""
-        suspected = zip(self.signals, self.screen.suspect.any(axis=1), strict=True)
+        suspected = zip(self.signals, self.screen.suspect.sum(axis=1), strict=True)
         return [
             s for s, is_suspect in suspected if is_suspect and s.levels > 1 and self._is_live(s)
         ]
@@ -126,7 +123,7 @@ class Search:
         if source.is_label or rank > _MOST_DERIVED_SOURCES or source.levels <= 2:
             return
         if self.screen.persistent[self.index[source.name]]:
-            yield from source.differences()
+            yield from source.forms_of_a_level()
         elif self.line.dated or any(self._lead(column, source) for column in self.columns):
             yield from source.levels_behind()
 
@@ -151,10 +148,12 @@ class Search:
         return sorted({0, -1, *offsets[followed].tolist()})
 
     def _open_ended(self, source: Signal, columns: Sequence[Signal]) -> Iterator[Guess]:
-        if not columns or (source.is_derived and source.differenced):
+        if not columns or source.differenced:
             return
         for blocks in self._blocks:
             yield from aggregates.likely_aggregates(source, columns, blocks, self._training)
+        if source.is_derived and not source.is_label:
+            return
         recipes = [*fills.fills_from(source), *running.remainders(source)]
         if self.data.roles.time:
             recipes += running.ranks(source)
@@ -213,7 +212,8 @@ def _following(columns: Sequence[Signal], recipes: Iterable[Recipe]) -> Iterator
         equal = (np.abs(made - actual) <= 2 * tolerances).sum(axis=0) / known.sum(axis=0)
         pair = (standardised(np.where(known, each, np.nan)) for each in (made, actual))
         fits = np.abs(np.multiply(*pair).mean(axis=0)) * recipe.rescalable
-        yield from ((columns[i], recipe) for i in np.flatnonzero((equal > 0.3) | (fits > 0.9995)))
+        close = (equal > _OFTEN_EQUAL) | (fits > _IN_STEP)
+        yield from ((columns[i], recipe) for i in np.flatnonzero(close).tolist())
 
 
 def _inverts_a_filter(column: Signal, recipe: Recipe) -> bool:

@@ -72,11 +72,12 @@ class Signal:
         )
         return replace(self, phrase=f"{phrase} {self.name}", values=values, jittered=jittered)
 
-    def differences(self) -> Iterator["Signal"]:
-        """What a level's changes are usually called upon as."""
+    def forms_of_a_level(self) -> Iterator["Signal"]:
+        """Its changes and, if it is positive, its log and its returns."""
         line = self.line
         yield replace(self.derived("the changes in", line.changes), differenced=True)
         if np.nanmin(self.values) > 0:
+            yield self.derived("the log of", np.log)
             for phrase, derive in (
                 ("the returns of", lambda values: values / line.ahead(values, -1) - 1),
                 ("the log returns of", lambda values: line.changes(np.log(values))),

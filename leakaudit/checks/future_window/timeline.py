@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from leakaudit.dataset import Frame
+from leakaudit.stats.hashing import uniform
 
 HOLE = -1
 _MOST_SLOTS_PER_ROW = 4
@@ -30,7 +31,7 @@ class Timeline:
         steps = np.diff(frame.time[known])
         if (steps < 0).any() and not (steps > 0).any():
             known = known[::-1]
-        series = frame[key].codes if key else np.zeros(len(frame), int)
+        series = _by_start(frame[key].codes, frame.time) if key else np.zeros(len(frame), int)
         order = known[np.lexsort((frame.time[known], series[known]))]
         return cls(frame, order, series[order], frame.time[order], key)
 
@@ -106,8 +107,16 @@ class Timeline:
         return Timeline(self.frame, positions, self.series[owner], time, self.key)
 
 
+def _by_start(codes: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """The series renumbered in the order in which they begin."""
+    starts = np.full(codes.max() + 1, np.inf)
+    np.fmin.at(starts, codes, time)
+    return np.argsort(np.argsort(starts, kind="stable"))[codes]
+
+
 def spread_over(slots: np.ndarray, most: int) -> np.ndarray:
     """At most `most` of the slots. Irregular steps, so that no season is always passed over."""
     if len(slots) <= most:
         return slots
-    return slots[np.sort(np.random.default_rng(0).choice(len(slots), most, replace=False))]
+    starts = np.arange(most + 1) * len(slots) // most
+    return slots[starts[:-1] + (uniform(np.arange(most)) * np.diff(starts)).astype(int)]
