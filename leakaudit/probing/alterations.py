@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -46,7 +46,7 @@ def _places_rows(column: pd.Series, values: np.ndarray, time: np.ndarray) -> boo
 
 
 def _with_values(column: pd.Series, rows: np.ndarray, values: np.ndarray) -> pd.Series:
-    dtype = np.dtype(getattr(column.dtype, "numpy_dtype", column.dtype))  # type: ignore[arg-type]
+    dtype: Any = getattr(column.dtype, "numpy_dtype", column.dtype)
     if dtype.kind in "iu":
         values = values.round().clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
     altered = column.array.copy()
@@ -86,11 +86,12 @@ class Alterer:
             if not (timeline and _places_rows(self.table[name], values, timeline.time))
         ]
 
-    def is_measure(self, name: str) -> bool:
-        """Numbers with too many values to be categories."""
-        values = self.numbers[name]
-        few = min(_FEW_LEVELS, len(values) / _ROWS_PER_LEVEL)
-        return self.table[name].dtype.kind in "iuf" and len(np.unique(values)) > few
+    @cached_property
+    def measures(self) -> set[str]:
+        """Columns of numbers with too many values to be categories."""
+        few = min(_FEW_LEVELS, len(self.table) / _ROWS_PER_LEVEL)
+        numeric = (str(name) for name, dtype in self.table.dtypes.items() if dtype.kind in "iuf")
+        return {name for name in numeric if len(np.unique(self.numbers[name])) > few}
 
     def features(self, mask: np.ndarray, push: Push) -> pd.DataFrame:
         """Other feature values in the rows under the mask."""
@@ -104,7 +105,7 @@ class Alterer:
         rows = known[mask[known]]
         if column.dtype.kind == "M":  # only ever later, since the function may sort by it
             return column.mask(mask, column + pd.Timedelta(days=1))
-        if self.is_measure(name):
+        if name in self.measures:
             return _with_values(column, rows, self._pushed(values[known], push, shared[rows]))
         if push == "gently" and column.dtype.kind not in "iuf":
             return column

@@ -29,32 +29,34 @@ def _seeded(seed: int) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class OwnIndex:
-    """A frame's index of dates or keys. The experiments hold it in columns."""
+class Axes:
+    """A frame's column labels, and its index of dates or keys, which is held in columns."""
 
+    labels: pd.Index
     levels: tuple[str, ...] = ()
     added: tuple[str, ...] = ()  # the levels that were not columns as well
 
     def restored(self, table: pd.DataFrame) -> pd.DataFrame:
-        if not self.levels:
-            return table.copy()
-        return table.set_index([*self.levels], drop=False).drop(columns=[*self.added]).copy()
+        if self.levels:
+            table = table.set_index([*self.levels], drop=False).drop(columns=[*self.added])
+        return table.set_axis(self.labels, axis=1).copy()
 
 
-def flattened(table: pd.DataFrame) -> tuple[pd.DataFrame, OwnIndex]:
-    """The table with its rows counted from 0."""
+def flattened(table: pd.DataFrame) -> tuple[pd.DataFrame, Axes]:
+    """The table with its rows counted from 0, and text for column names."""
+    labels, table = table.columns, table.rename(columns=str)
     if table.index.names == [None] and table.index.dtype.kind in "iu":
-        return table.reset_index(drop=True), OwnIndex()
-    keys = table[[]].reset_index()
-    added = tuple(name for name in keys if name not in table)
+        return table.reset_index(drop=True), Axes(labels)
+    keys = table[[]].reset_index().rename(columns=str)
+    added = tuple(name for name in keys.columns if name not in table)
     flat = pd.concat([table.reset_index(drop=True), keys[[*added]]], axis=1)
-    return flat, OwnIndex(tuple(keys), added)
+    return flat, Axes(labels, tuple(keys.columns), added)
 
 
 @dataclass
 class Caller:
     function: FeatureFunction
-    index: OwnIndex
+    axes: Axes
     target: str | None
     seed: int
     progress: Progress | None
@@ -65,7 +67,7 @@ class Caller:
         if self.progress:
             self.progress("Running the function", self.calls, max(MOST_CALLS, self.calls + 1))
         self.calls += 1
-        given = self.index.restored(table)
+        given = self.axes.restored(table)
         with _seeded(self.seed), running(what):
             result = self.function(given)
         return read_output(result, table.columns, self.target)

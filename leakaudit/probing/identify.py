@@ -19,6 +19,7 @@ from leakaudit.probing.user_code import UserCodeError
 from leakaudit.stats.association import standardised
 
 Call = Callable[[pd.DataFrame], Output]
+Matches = dict[Matcher, np.ndarray]
 _INDEX_OFFSET = 10**9
 _AGREEING = 0.98
 _DISTINCT = 0.9
@@ -44,6 +45,8 @@ def _carries_index(call: Call, table: pd.DataFrame, baseline: Output) -> bool:
 def _orders(alterer: Alterer) -> Iterator[Order]:
     roles = alterer.roles
     yield matchers.in_file_order
+    if time := roles.order:
+        yield lambda given: given.sorted_by([time])[::-1]
     others = [name for name in alterer.numbers if roles.kinds.get(name) != "number"]
     others += [name for name in alterer.numbers if name not in alterer.alterable]
     keys = dict.fromkeys(filter(None, [roles.order, roles.series, *roles.groups, *others]))
@@ -59,9 +62,9 @@ def _by_place(alterer: Alterer, baseline: Output, given: Given) -> Iterator[Matc
     renumbered = np.array_equal(baseline.labels, np.arange(baseline.rows))
     if baseline.rows >= len(given.table) or not renumbered:
         yield from map(matchers.by_index, _orders(alterer))
-    # In a time series, any other number of rows is far more likely a warm-up than resampling.
+    # In a time series, a few rows fewer is far more likely a warm-up than resampling.
     resampled = baseline.rows > given.training.sum() and not alterer.layout.timeline
-    if resampled or baseline.rows in (given.training.sum(), len(given.table)):
+    if resampled or baseline.rows == given.training.sum() or baseline.rows >= len(given.table):
         yield matchers.training_first
     if baseline.rows == len(given.table.dropna()):
         yield matchers.by_position(lambda each: np.flatnonzero(each.table.notna().all(axis=1)))
@@ -124,6 +127,22 @@ def _agreement(
     return cells
 
 
+def _best_agreeing(
+    found: Matches, alterer: Alterer, baseline: Output, anchors: dict[str, str]
+) -> list[Matcher]:
+    scores = {m: _agreement(each, alterer, baseline, anchors) for m, each in found.items()}
+    top = max(scores.values(), default=0)
+    return [matcher for matcher, score in scores.items() if score == top > 0]
+
+
+def _distinct(candidates: list[Matcher], found: Matches) -> list[Matcher]:
+    """The first of each set of matchers that give the same match."""
+    first: dict[bytes, Matcher] = {}
+    for matcher in candidates:
+        first.setdefault(found[matcher].tobytes(), matcher)
+    return [*first.values()]
+
+
 def _trace_strength(traced: np.ndarray, changes: np.ndarray) -> float:
     """The strongest correlation at any lag, in standard errors."""
     size = 2 * len(traced)
@@ -169,17 +188,14 @@ def choose_matcher(call: Call, alterer: Alterer, baseline: Output) -> tuple[Matc
     keyed, placed = [*_by_keys(alterer, baseline, anchors)], [*_by_place(alterer, baseline, given)]
     tried = [*placed, *keyed]
     if anchors and not keyed:
-        tried += _by_warm_up(alterer, baseline, given)
+        tried += [*_by_warm_up(alterer, baseline, given), matchers.training_first]
     found = {matcher: matcher(baseline, given) for matcher in tried}
-    scores = {m: _agreement(each, alterer, baseline, anchors) for m, each in found.items()}
-    top = max(scores.values(), default=0)
-    best = [matcher for matcher in tried if scores[matcher] == top] if top else placed
-    by_key = [matcher for matcher in best if matcher in keyed]
-    if by_key and (baseline.named or best[0] in keyed):  # an array's columns may change places
+    agreed = _best_agreeing(found, alterer, baseline, anchors)
+    by_key = [matcher for matcher in agreed if matcher in keyed]
+    if by_key and (baseline.named or agreed[0] in keyed):  # an array's columns may change places
         return by_key[0], True
-    best = [*{found[matcher].tobytes(): matcher for matcher in reversed(best)}.values()]
-    best.sort(key=tried.index)
-    if top and len(best) == 1:
+    best = _distinct(agreed or placed, found)
+    if agreed and len(best) == 1:
         return best[0], True
     chosen = _traced(call, alterer, baseline, [found[m] for m in best]) if best else None
     if chosen is not None and best[chosen] in placed:

@@ -11,7 +11,7 @@ from leakaudit.errors import InputError
 from leakaudit.probing.alterations import Alterer, Push
 from leakaudit.probing.caller import Caller
 from leakaudit.probing.identify import choose_matcher
-from leakaudit.probing.matchers import EXTRA, UNKNOWN, Given
+from leakaudit.probing.matchers import EXTRA, REPEATED, UNKNOWN, Given
 from leakaudit.probing.output import Output
 from leakaudit.probing.user_code import UserCodeError
 
@@ -45,6 +45,10 @@ class Run:
     def extra(self) -> np.ndarray:
         """A mask of the output rows that stand for no input row."""
         return self.positions == EXTRA
+
+    @property
+    def repeats(self) -> int:
+        return int((self.positions == REPEATED).sum())
 
     @property
     def ambiguous(self) -> bool:
@@ -134,6 +138,7 @@ class Lab:
         again, first = self.run(self.alterer.table, "nothing altered"), self.baseline
         self.random_columns |= again.output.columns.keys() != first.output.columns.keys()
         self.random_rows |= not np.array_equal(again.present, first.present)
+        self.random_rows |= again.repeats != first.repeats
         self.random_rows |= self.extra_rows_differ(again, self.comparable)
         for name, rows in self.moved(again, first.present).items():
             self.random.add(name)
@@ -144,7 +149,7 @@ class Lab:
             self._tolerance[name] = _JITTER_MARGIN * jitter if measurable else np.inf
 
     def extra_rows_differ(self, run: Run, names: Collection[str]) -> bool:
-        """Whether the rows that the function adds differ, in number or in these columns."""
+        """Whether the rows that the function makes up differ, in number or in these columns."""
         first = self.baseline
         if run.extra.sum() != first.extra.sum():
             return True

@@ -28,12 +28,12 @@ def _against_selection(lab: Lab, proofs: Proofs) -> None:
     alterer, held_out = lab.alterer, lab.layout.held_out
     returned = lab.features_of(lab.baseline.output)
     used = {*returned, *sources(lab, lab.baseline, returned)}
-    unused = [n for n in alterer.alterable if n not in used and alterer.is_measure(n)]
+    unused = [n for n in alterer.alterable if n not in used and n in alterer.measures]
     if not unused or used.isdisjoint(alterer.alterable):
         return
     noisy = lab.run_on_features(held_out, "up", "the held-out features changed")
     # A few at once, since some may have been left out by name and can never be chosen.
-    backing = alterer.rng.permutation(unused)[:_BACKED]
+    backing = [unused[i] for i in alterer.rng.permutation(len(unused))[:_BACKED]]
     scores = np.array([as_numbers(noisy.given[name])[held_out] for name in backing])
     backed = alterer.labels_favouring(noisy.given, held_out, standardised(scores.T).sum(axis=1))
     for name in reselected(lab, noisy, lab.run(backed, _ALL)):
@@ -50,7 +50,8 @@ def _observe(lab: Lab, run: Run, watched: np.ndarray, proofs: Proofs) -> Moves:
     moves = lab.moved(run, watched)
     steady = [] if layout.timeline else [name for name in lab.comparable if name not in moves]
     turnover = rows_come_or_gone(lab, run, layout.training)
-    if len(turnover) or (not swapped and lab.extra_rows_differ(run, steady)):
+    added = run.repeats != lab.baseline.repeats or lab.extra_rows_differ(run, steady)
+    if len(turnover) or (added and not swapped):
         proofs.add(Cause.RESAMPLED, _ALL, rows=turnover)
     return moves
 

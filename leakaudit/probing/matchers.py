@@ -1,6 +1,6 @@
 """Ways in which the rows of an output may correspond to the rows of the input.
 
-A matcher gives, for each output row, the position of its input row, or EXTRA or UNKNOWN.
+A matcher gives, for each output row, the position of its input row, or one of the codes below.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -12,8 +12,9 @@ import pandas as pd
 from leakaudit.probing.output import Output, as_numbers
 from leakaudit.stats.grouping import dense_codes, joint_codes
 
-EXTRA = -1  # a row that the function made up or repeated
+EXTRA = -1  # a row that the function made up
 UNKNOWN = -2  # one of several input rows that cannot be told apart
+REPEATED = -3  # a second copy of an input row
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def in_file_order(given: Given) -> np.ndarray:
 
 
 def _first_only(positions: np.ndarray) -> np.ndarray:
-    return np.where(pd.Series(positions).duplicated() & (positions >= 0), EXTRA, positions)
+    return np.where(pd.Series(positions).duplicated() & (positions >= 0), REPEATED, positions)
 
 
 def _looked_up(order: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -106,7 +107,7 @@ def _current_keys(keys: dict[str, str], output: Output, given: Given) -> dict[st
         values, source = output.columns[name], keys[name]
         if output.named or source_of(values, {source: given.values(source)}):
             current[name] = source
-        elif other := source_of(values, {each: given.values(each) for each in given.table}):
+        elif other := source_of(values, {each: given.values(each) for each in given.table.columns}):
             current[name] = other
     return current
 

@@ -83,11 +83,12 @@ def _joined(result: Any, target: str | None) -> pd.DataFrame:
     return first.assign(**{target: second.iloc[:, 0].array}) if target else first
 
 
-def _unique_names(labels: pd.Index) -> list[str]:
+def _unique_names(labels: pd.Index, inputs: Collection[str]) -> list[str]:
     seen: Counter[str] = Counter()
     names = []
     for label in labels:
-        name = f"column {label}" if isinstance(label, int | np.integer) else str(label)
+        by_position = isinstance(label, int | np.integer) and str(label) not in inputs
+        name = f"column {label}" if by_position else str(label)
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return names
@@ -95,7 +96,9 @@ def _unique_names(labels: pd.Index) -> list[str]:
 
 def read_output(result: Any, inputs: Collection[str], target: str | None) -> Output:
     frame = _joined(result, target)
-    parts = dict(zip(_unique_names(frame.columns), (c for _, c in frame.items()), strict=True))
+    parts = dict(
+        zip(_unique_names(frame.columns, inputs), (c for _, c in frame.items()), strict=True)
+    )
     for level in frame.index.names:
         if isinstance(level, str) and level in inputs and level not in parts:
             parts[level] = frame.index.get_level_values(level).to_series()

@@ -35,10 +35,10 @@ def _open_lab(
     roles, rng = data.roles, np.random.default_rng(data.spec.seed)
     if len(data.source.names) > 1 and not roles.split:
         roles = replace(roles, split=SPLIT_COLUMN)
-    layout, (table, index) = lay_out(data, rng), flattened(table)
+    layout, (table, axes) = lay_out(data, rng), flattened(table)
     ignored = {roles.target, roles.split, *excluded_columns(data.spec.exclude, [*roles.kinds])}
-    alterer = Alterer(table, roles, layout, rng, index.levels)
-    caller = Caller(function, index, roles.target, data.spec.seed, progress)
+    alterer = Alterer(table, roles, layout, rng, axes.levels)
+    caller = Caller(function, axes, roles.target, data.spec.seed, progress)
     lab = Lab(caller, alterer, {*filter(None, ignored)})
     if roles.target in lab.baseline.output.columns:
         lab.notes.append(f"The returned column {roles.target} is the label, and no feature.")

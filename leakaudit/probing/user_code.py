@@ -27,8 +27,7 @@ class UserCodeError(InputError):
 
 def _own_traceback(error: BaseException) -> str:
     report = traceback.TracebackException.from_exception(error)
-    ours = (str(Path(__file__).parent), "<frozen importlib", traceback.__file__)
-    ours += (contextmanager.__code__.co_filename,)
+    ours = (str(Path(__file__).parent), "<frozen importlib", contextmanager.__code__.co_filename)
     while report.stack and report.stack[0].filename.startswith(ours):
         del report.stack[0]
     return "".join(report.format())

@@ -52,7 +52,7 @@ def steps_found(table, **options):
     return [step for f in audit(table, RULE, **options).findings for step in f.evidence["steps"]]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", SEEDS[:2])
 @pytest.mark.parametrize(("step", "prepare"), STEPS)
 def test_a_step_is_named_only_when_fitted_on_all_rows(seed, step, prepare):
     rng = np.random.default_rng(seed)

@@ -10,7 +10,7 @@ RULE = "overfit-gap"
 
 def cubic(seed, degree, held_out=100):
     rng = np.random.default_rng(seed)
-    x = rng.uniform(-1, 1, 30 + held_out)
+    x = np.r_[np.linspace(-0.9, 0.9, 30), rng.uniform(-1, 1, held_out)]
     y = 5 * x**3 - 3 * x + rng.normal(0, 0.25, len(x))
     guess = np.polynomial.Polynomial.fit(x[:30], y[:30], degree)(x)
     return pd.DataFrame({"x": x, "y": y, "guess": guess, "split": np.arange(len(x)) >= 30})

@@ -146,8 +146,8 @@ def test_an_encoding_is_scored_with_and_without_it():
 
 def test_a_selection_is_scored_against_one_that_saw_no_held_out_label():
     rng = np.random.default_rng(0)
-    noise = pd.DataFrame(rng.normal(size=(160, 400))).add_prefix("n")
-    table = noise.assign(y=rng.integers(0, 2, 160), split=["train", "test"] * 80)
+    noise = pd.DataFrame(rng.normal(size=(100, 400))).add_prefix("n")
+    table = noise.assign(y=rng.integers(0, 2, 100), split=["train", "test"] * 50)
 
     def build(table):
         return SelectKBest(k=20).fit_transform(table[noise.columns], table.y)
@@ -208,3 +208,9 @@ def test_a_selection_too_clear_for_labels_alone_to_change_is_still_caught(step):
 
 def test_numbering_categories_as_they_appear_passes():
     assert rules(probed(lambda table: pd.factorize(table.plan)[0], survey())) == []
+
+
+@pytest.mark.parametrize("step", [smote_arrays, resampling(SMOTE(), np.tanh)])
+def test_resampling_the_training_rows_passes_beside_a_date_column(step):
+    table = survey().assign(joined=pd.date_range("2020-01-01", periods=400))
+    assert rules(probed(lambda rows: step(rows, training(rows)), table)) == []

@@ -62,6 +62,7 @@ def test_rows_that_cannot_be_identified_are_refused():
         lambda t: tuple(t.loc[t.split == side, MEASURES] for side in ("train", "test")),
         lambda t: tuple(t.loc[t.split == side, MEASURES].to_numpy() for side in ("train", "test")),
         lambda t: (t[MEASURES], t.y),
+        lambda t: t.merge(pd.DataFrame({"plan": ["max", "max", "basic"]}), how="left"),
     ],
 )
 def test_moving_rows_about_is_no_leak(build):
@@ -109,3 +110,14 @@ def test_dates_given_as_text_match_the_parsed_ones():
 def test_an_undeclared_series_is_not_altered():
     table = bars(steps=120, tickers=4)
     assert probed(lambda rows: rows.groupby("ticker").close.diff(), table, time="at").findings == ()
+
+
+def test_an_array_with_the_latest_row_first_is_followed():
+    report = probed(lambda rows: rows.close.rolling(3).mean().to_numpy()[::-1], bars(), time="at")
+    assert report.findings == ()
+
+
+def test_a_frame_keeps_column_labels_that_are_numbers():
+    table = survey().rename(columns={"m0": 0, "m1": 1})
+    (finding,) = probed(lambda rows: rows[[0, 1]] - [0, rows[1].mean()], table).findings
+    assert finding.columns == ("1",)

@@ -14,6 +14,7 @@ _FEWEST_FILLED = 3
 _NEIGHBOURS = 4
 _CENTRAL = 0.1  # how far from the middle rank a median can seem to be in a sample
 _SPIKE_CHANCE = 1e-3
+_EXACT = 1e-10  # of the range
 _COARSEST_STEP = 0.02  # of the spread
 _MOST_MEDIAN_CHANCE = 0.25
 _MOST_PLANNED_CHANCE = 0.08  # with no training rows to contrast, the fit must say more
@@ -35,11 +36,13 @@ def _spikes(values: np.ndarray, mean: float) -> set[float]:
         return set()
     central = np.abs((np.cumsum(counts) - counts / 2) / len(values) - 0.5) < _CENTRAL
     candidates = {int(np.abs(levels - mean).argmin()), int((counts * central).argmax())}
-    return {
-        float(levels[level])
-        for level in candidates
-        if counts[level] >= max(_FEWEST_FILLED, 2 * _ordinary_count(counts, level) + 1)
-    }
+    spikes = set()
+    for level in candidates:
+        count, ordinary = int(counts[level]), _ordinary_count(counts, level)
+        exact = math.isclose(levels[level], mean, abs_tol=_EXACT * np.ptp(levels), rel_tol=0)
+        if count > 2 * ordinary and (exact or poisson_tail(count, ordinary) < _SPIKE_CHANCE):
+            spikes.add(float(levels[level]))
+    return spikes
 
 
 def _is_mean(data: Dataset, frame: Frame, name: str, fill: float) -> bool:
@@ -75,7 +78,6 @@ def _is_median(data: Dataset, frame: Frame, name: str, fill: float) -> bool:
         alone
         and fill != 0  # changes and returns are often 0, and as often above as below
         and chance < (_MOST_MEDIAN_CHANCE if training else _MOST_PLANNED_CHANCE)
-        and poisson_tail(spike, genuine) < _SPIKE_CHANCE
         and imbalance(values) <= genuine
         and all(imbalance(part) > genuine + 1 for part in training)
     )

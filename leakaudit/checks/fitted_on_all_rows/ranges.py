@@ -5,6 +5,7 @@ unlikely: for one column by the gap to the next values, or because every column 
 """
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -55,17 +56,20 @@ def _scaled_from(data: Dataset, names: Sequence[str], low: float, alpha: float) 
     needs_held_out = spans.copy()
     for part in training_moments(data, names):
         needs_held_out &= ~_spans(part, low)
-    if not any(data.sample[names[i]].distinct > 2 for i in np.flatnonzero(needs_held_out)):
+
+    def columns(mask: np.ndarray) -> list[Column]:
+        """Flags aside."""
+        return [each for name in compress(names, mask) if (each := data.sample[name]).distinct > 2]
+
+    telling = {column.name for column in columns(needs_held_out)}
+    if not telling:
         return []
-    within = np.flatnonzero((whole.low >= low - PRECISION) & (whole.high <= 1 + PRECISION))
-    inside = [i for i in within if data.sample[names[i]].distinct > 2]
-    spanning = [data.sample[names[i]] for i in inside if spans[i]]
-    chances = {column.name: _chance_of_ends(column, data.rows) for column in spanning}
-    if _all_alike(spanning, len(inside)):
+    inside = columns((whole.low >= low - PRECISION) & (whole.high <= 1 + PRECISION))
+    chances = {column.name: _chance_of_ends(column, data.rows) for column in columns(spans)}
+    if _all_alike(columns(spans), len(inside)):
         return [*chances]
-    unlikely = {name: chance for name, chance in chances.items() if chance < 1}
-    scaled = beyond_chance(unlikely, len(names), alpha)
-    return scaled if {names[i] for i in np.flatnonzero(needs_held_out)} & {*scaled} else []
+    scaled = beyond_chance(chances, len(names), alpha)
+    return scaled if telling.intersection(scaled) else []
 
 
 def min_max_scaled(data: Dataset, names: Sequence[str], alpha: float) -> list[str]:

@@ -56,7 +56,7 @@ def centred(data: Dataset, names: Sequence[str], alpha: float) -> dict[str, list
     error = spread / np.sqrt(whole.count)
     unit: dict[str, float] = {}
     other: dict[str, float] = {}
-    for i in np.flatnonzero(np.abs(whole.mean) < _NEAR_ZERO * error):
+    for i in np.flatnonzero(np.abs(whole.mean) < _NEAR_ZERO * error).tolist():
         name, column = names[i], data.sample[names[i]]
         slack = _rounding(column) + PRECISION * spread[i]
         if (
@@ -111,7 +111,7 @@ def _may_be_robust(data: Dataset, name: str) -> bool:
 def robust_scaled(data: Dataset, names: Sequence[str], alpha: float) -> list[str]:
     """Columns with median 0 and interquartile range 1 on all rows, but not the training rows."""
     whole = data.profile.moments(names)
-    straddling = np.flatnonzero((whole.low < 0) & (whole.high > 0))
+    straddling = np.flatnonzero((whole.low < 0) & (whole.high > 0)).tolist()
     suspects = [names[i] for i in straddling if _may_be_robust(data, names[i])]
     if not suspects:
         return []

@@ -90,7 +90,7 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         sides = {side: frame.side == code for code, side in NAMES.items() if side not in scores}
         scores |= {side: scorer(metric, rows) for side, rows in sides.items()}
     known = {side: each for side, each in scores.items() if each}
-    return Outcome([Claim(_finding(name, diagnosis, metric, known))], len(frame))
+    return Outcome([Claim(_finding(name, diagnosis, metric, known))], len(data.sample))
 
 
 def _baseline(data: Dataset, rows: int) -> np.ndarray:

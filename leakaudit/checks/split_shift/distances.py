@@ -40,7 +40,7 @@ def _in_values(
         gaps = np.abs(train / first - test / second)[:, :-1]
         distance = (gaps * steps).max(axis=1, initial=0)
         z = 2 * distance * np.sqrt(first * second / (first + second))[:, 0]
-        large = np.flatnonzero(z > _SMALLEST_Z)
+        large = np.flatnonzero(z > _SMALLEST_Z).tolist()
         yield [Difference(names[i], float(distance[i]), float(z[i])) for i in large]
 
 

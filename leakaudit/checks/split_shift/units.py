@@ -83,7 +83,7 @@ class Units:
 
     def _is_blocked(self, column: Column) -> bool:
         """Each of a few values fills one stretch of each side."""
-        runs = (np.count_nonzero(np.diff(column.codes[mask])) + 1 for mask in self.masks)
+        runs = (int(np.count_nonzero(np.diff(column.codes[mask]))) + 1 for mask in self.masks)
         return column.distinct < _FEWEST_ENTITIES and max(runs) <= column.distinct
 
     @cached_property

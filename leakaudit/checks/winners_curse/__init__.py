@@ -28,7 +28,7 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         top = max(luck.floor, *(scored.as_skill(metric, bound) for bound in reference[1]))
         if scored.as_skill(metric, claimed) - top >= limits["lead"] * (1 - luck.floor):
             finding = _out_of_reach(finding, metric, claimed, *reference)
-    return Outcome([Claim(finding)], len(scored.y))
+    return Outcome([Claim(finding)], data.rows)
 
 
 def _claim(data: Dataset) -> tuple[Metric, float]:
