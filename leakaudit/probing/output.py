@@ -14,29 +14,32 @@ from leakaudit.errors import InputError
 
 _HASH_SHIFT = np.uint64(12)  # leaves as many bits as a float holds
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_MICROSECONDS = 1e6
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "boolean", "decimal", "empty"}
-
-
-def _holds_iso_dates(column: pd.Series) -> bool:
-    return any(_ISO_DATE.match(str(value)) for value in column.dropna().iloc[:1])
 
 
 def as_numbers(column: pd.Series) -> np.ndarray:
     """Numbers as they are, times in seconds, and anything else by its hash. Gaps are NaN."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.astype(object)
-    if column.dtype.kind == "O" and _holds_iso_dates(column):
-        # Feature code often parses a date that it was given as text, and both must match.
-        with suppress(ValueError):
-            column = pd.to_datetime(column, format="ISO8601", utc=True)
-    if column.dtype.kind == "M":
-        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
-    if column.dtype.kind == "m":
-        column = column.dt.total_seconds()
-    if column.dtype.kind in "biuf" or pd.api.types.infer_dtype(column) in _NUMBERS:
+    if column.dtype.kind in "biuf":
         return column.to_numpy(float, na_value=np.nan)
-    hashes = pd.util.hash_array(column.astype(str).to_numpy(object, na_value="")) >> _HASH_SHIFT
-    return np.where(column.isna(), np.nan, hashes)
+    if column.dtype.kind in "Mm":
+        times = column.to_numpy(f"{column.dtype.kind}8[us]")
+        return np.where(np.isnat(times), np.nan, times.view(np.int64) / _MICROSECONDS)
+    cells = column.astype(object).to_numpy()  # to_numpy alone respells intervals beside a gap
+    known = pd.notna(cells)
+    numbers = np.full(len(cells), np.nan)
+    numbers[known] = _known_as_numbers(cells[known])
+    return numbers
+
+
+def _known_as_numbers(cells: np.ndarray) -> np.ndarray:
+    if pd.api.types.infer_dtype(cells) in _NUMBERS:
+        return cells.astype(float)
+    texts = np.array([*map(str, cells)], object)
+    if _ISO_DATE.match(texts[0]):  # code often parses a date that it got as text; both must match
+        with suppress(ValueError):
+            return as_numbers(pd.to_datetime(pd.Series(texts), format="ISO8601", utc=True))
+    return pd.util.hash_array(texts, categorize=False) >> _HASH_SHIFT
 
 
 @dataclass(frozen=True)

@@ -214,3 +214,7 @@ def test_numbering_categories_as_they_appear_passes():
 def test_resampling_the_training_rows_passes_beside_a_date_column(step):
     table = survey().assign(joined=pd.date_range("2020-01-01", periods=400))
     assert rules(probed(lambda rows: step(rows, training(rows)), table)) == []
+
+
+def test_fixed_bins_pass_though_altered_values_fall_outside_them():
+    assert rules(probed(lambda table: pd.cut(table.m0, [-5, 0, 5]), survey())) == []
