@@ -165,6 +165,15 @@ def test_a_fill_shows_without_any_source():
     assert_blamed(table.assign(x=holed(table.x).interpolate()), "interpolated", **TIMED)
     assert_blamed(table.assign(x=sparse(table.x).bfill()), "back-filled", **TIMED)
     assert not found(table.assign(x=sparse(table.x).ffill()), **TIMED)
+    (slight,) = found(table.assign(x=table.x.mask(table.index % 17 == 5).interpolate()), **TIMED)
+    assert slight.severity == "warning"
+
+
+def test_the_end_of_a_long_series_counts_though_it_is_beyond_the_sample():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(30_000, 2)), columns=["load", "y"]).reset_index()
+    assert_blamed(table.assign(x=table.load.shift(-3)), "3-row lead of load", time="index")
+    assert not found(table.assign(x=table.load.shift(3)), time="index")
 
 
 @pytest.mark.parametrize("seed", SEEDS)

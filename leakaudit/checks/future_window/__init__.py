@@ -42,7 +42,7 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         return Outcome([], examined)
     from leakaudit.checks.future_window.claims import claims
 
-    return Outcome(claims(data, found), examined)
+    return Outcome(claims(data, found, limits), examined)
 
 
 def _leaks(data: Dataset, line: Timeline, found: Sequence["Match"]) -> list["Match"] | None:

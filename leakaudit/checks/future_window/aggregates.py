@@ -25,6 +25,8 @@ from leakaudit.stats.association import standardised
 _PROBES = 200
 _SLACK = 0.25  # of the column's typical change
 _BEST = 2
+_FEWEST_STILL, _FEWEST_STEPS = 0.03, 8
+OFTEN_EQUAL = 0.4
 _SHORT_LAGS = np.arange(1, 6)
 _STEP = "whole-period"
 
@@ -123,17 +125,22 @@ def likely_aggregates(
     all_scores = standardised(made)
     for column in columns:
         known = ~np.isnan(column.values[at])
-        if not known.any():
+        telling = column.telling[at]
+        if not telling.any():
             continue
         actual = column.values[at[known]]
         scores = all_scores if known.all() else standardised(made[known])
         centred = actual - actual.mean()
         fitted = scores * (centred @ scores / len(actual))
         # Blocks that lost rows spoil a fit, so plain equality counts too.
-        equal = (np.abs(made[known] - actual[:, None]) <= column.tolerance).mean(axis=0)
+        equal = (np.abs(made - column.values[at, None])[telling] <= column.leeway).mean(axis=0)
         misses = np.abs(fitted - centred[:, None]).mean(axis=0)
-        slack = column.tolerance + _SLACK * column.typical_change + 1e-3 * centred.std()
-        merit = np.where(misses < slack, 1 - misses / slack, 0) + np.where(equal > 0.3, equal, 0)
+        slack = column.leeway + _SLACK * column.typical_change + 1e-3 * centred.std()
+        slack = min(slack, _SLACK * np.abs(centred).mean())  # or a flat line would fit rare spikes
+        merit = np.where(misses < slack, 1 - misses / slack, 0) + np.where(
+            equal > OFTEN_EQUAL, equal, 0
+        )
+        merit[~all_scores.any(axis=0)] = 0
         for index in np.argsort(-merit, kind="stable")[:_BEST]:
             if merit[index]:
                 yield column, _recipe(source, blocks, measures[index], training)
@@ -144,7 +151,7 @@ def likely_steps(
 ) -> Iterator[tuple[Signal, Recipe]]:
     """A column that stands still may be back-filled, or sum up periods that no calendar has."""
     line, still = column.line, column.changes == 0
-    if not still.any():
+    if still.mean() < _FEWEST_STILL or column.levels < _FEWEST_STEPS:
         return
     blocks = Blocks(line, _STEP, column.values)
     measures = (LAST_VALUE, *ALONE) if line.dated else (LAST_VALUE,)

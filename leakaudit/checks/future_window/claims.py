@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from leakaudit.checks import Claim, offenders
+from leakaudit.checks import Claim, Thresholds, offenders
 from leakaudit.checks.future_window.proof import Match
 from leakaudit.dataset import Dataset
 from leakaudit.findings import Chart, Finding
@@ -14,24 +14,25 @@ from leakaudit.wording import counted, listed
 _MOST_BARS = 200
 
 
-def claims(data: Dataset, matches: Sequence[Match]) -> list[Claim]:
+def claims(data: Dataset, matches: Sequence[Match], limits: Thresholds) -> list[Claim]:
     by_source: dict[str, list[Match]] = {}
     for match in sorted(matches, key=lambda match: data.features.index(match.column.name)):
         source = "" if match.source is match.column else match.source.name
         by_source.setdefault(source, []).append(match)
-    return [_claim(data, group) for group in by_source.values()]
+    return [_claim(data, group, limits) for group in by_source.values()]
 
 
-def _claim(data: Dataset, matches: Sequence[Match]) -> Claim:
+def _claim(data: Dataset, matches: Sequence[Match], limits: Thresholds) -> Claim:
     first, names = matches[0], tuple(match.column.name for match in matches)
     message = _account(first)
     if names[1:]:
         verb = "does" if len(names) == 2 else "do"
         message += f" So {verb} {listed(names[1:])}."
     rows = np.unique(np.concatenate([_rows(match) for match in matches]))
+    slight = all(len(match.slots) < limits["filled_share"] * match.compared for match in matches)
     finding = Finding(
         rule="future-window",
-        severity="error",
+        severity="warning" if slight else "error",
         columns=names,
         message=message,
         fix=_fix(first),
@@ -48,7 +49,7 @@ def _claim(data: Dataset, matches: Sequence[Match]) -> Claim:
         offenders=offenders(rows),
         chart=_chart(first),
     )
-    return Claim(finding, Repair.dropping(names), explains=names)
+    return Claim(finding, Repair.dropping(names), explains=() if slight else names)
 
 
 def _rows(match: Match) -> np.ndarray:

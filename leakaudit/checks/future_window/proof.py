@@ -99,8 +99,9 @@ def _rough_fit(
     actual = column.values[at]
     slope, intercept = _line(made, actual) if recipe.rescalable else (1.0, 0.0)
     misses = np.fmin(np.abs(actual - made), np.abs(actual - slope * made - intercept))
-    close = misses <= column.tolerance + _HOPELESS * (column.typical_change or actual.std())
-    enough = close.mean() >= (_MOST**2 if recipe.picks else _SOME)
+    close = misses <= column.leeway + _HOPELESS * (column.typical_change or actual.std())
+    telling = column.telling[at]
+    enough = close[telling | ~telling.any()].mean() >= (_MOST**2 if recipe.picks else _SOME)
     return (at, made, (slope, intercept)) if enough else None
 
 

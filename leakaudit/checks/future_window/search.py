@@ -22,7 +22,7 @@ _MOST_SOURCES, _MOST_SOURCES_UNTIMED, _MOST_DERIVED_SOURCES = 20, 10, 3
 _MOST_HINTS, _SOURCES_PER_KERNEL = 2, 3
 _SHORT_KERNEL = 4
 _PROBES = 100
-_OFTEN_EQUAL, _IN_STEP = 0.3, 0.9995
+_IN_STEP = 0.9995
 
 
 class Search:
@@ -155,7 +155,7 @@ class Search:
         if source.is_derived and not source.is_label:
             return
         recipes = [*fills.fills_from(source), *running.remainders(source)]
-        if self.data.roles.time:
+        if self.data.roles.time and source.levels > len(self.line) / 10:
             recipes += running.ranks(source)
         yield from _following(columns, recipes)
         if source.is_label:
@@ -205,14 +205,16 @@ def _following(columns: Sequence[Signal], recipes: Iterable[Recipe]) -> Iterator
     """The pairs in which the column and the recipe rise and fall together, or are equal."""
     at = spread_over(columns[0].line.slots, 4 * _PROBES)
     actual = np.column_stack([column.values[at] for column in columns])
-    tolerances = np.array([column.tolerance for column in columns])
+    telling = np.column_stack([column.telling[at] for column in columns])
+    leeways = np.array([column.leeway for column in columns])
     for recipe in recipes:
         made = recipe.compute(recipe.source.values, at)[:, None]
         known = np.isfinite(made + actual)
-        equal = (np.abs(made - actual) <= 2 * tolerances).sum(axis=0) / known.sum(axis=0)
+        hits = telling & (np.abs(made - actual) <= 2 * leeways)
+        equal = hits.sum(axis=0) / (telling & known).sum(axis=0)
         pair = (standardised(np.where(known, each, np.nan)) for each in (made, actual))
         fits = np.abs(np.multiply(*pair).mean(axis=0)) * recipe.rescalable
-        close = (equal > _OFTEN_EQUAL) | (fits > _IN_STEP)
+        close = (equal > aggregates.OFTEN_EQUAL) | (fits > _IN_STEP)
         yield from ((columns[i], recipe) for i in np.flatnonzero(close).tolist())
 
 

@@ -11,7 +11,8 @@ from leakaudit.checks.future_window.timeline import Timeline, spread_over
 from leakaudit.stats.grouping import dense_codes, determines
 
 SIX_DIGITS = 5e-6  # the relative error of a number that was printed with %g
-_MOST_CLASSES = 5
+_MOST_CLASSES, _FEW_LEVELS = 5, 12
+_EXACT = 0.006  # wide enough for a rate that was rounded to two decimals
 _LARGEST_RETURN = 0.5
 _PROBES = 400
 _LONGEST_CYCLE = 800
@@ -64,6 +65,17 @@ class Signal:
     def typical_change(self) -> float:
         known = self.changes[np.isfinite(self.changes)]
         return float(np.abs(known).mean()) if len(known) else 0.0
+
+    @cached_property
+    def telling(self) -> np.ndarray:
+        """Where it has a value other than its usual one, which any recipe may hit by luck."""
+        known = ~np.isnan(self.values)
+        return known & (self.values != (np.median(self.values[known]) if known.any() else 0))
+
+    @property
+    def leeway(self) -> float:
+        """Its tolerance, for a first look. A few levels are counts or flags, and not rounded."""
+        return self.tolerance if self.levels > _FEW_LEVELS else min(self.tolerance, _EXACT)
 
     def derived(self, phrase: str, derive: Callable[[np.ndarray], np.ndarray]) -> "Signal":
         values, jittered = (
