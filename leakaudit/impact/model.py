@@ -4,7 +4,6 @@ They use any column without tuning, and they memorise, so both leaky columns and
 """
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -16,6 +15,7 @@ TREES = 60
 MOST_COLUMNS = 60
 _COLUMN_SHARE = 0.35
 _FEWEST_TRAINING_ROWS = 4
+_PARALLEL_CELLS = 10_000
 _GAP = -1.0  # as far below the ranks as they are wide, so that a random cut often isolates it
 
 
@@ -44,8 +44,10 @@ def _fit_predict(
     target = np.eye(classes)[y.astype(int)] if classes > 2 else y
     if x.shape[1]:
         columns = max(min(3, x.shape[1]), round(_COLUMN_SHARE * x.shape[1]))
-        model = ExtraTreesRegressor(TREES, max_features=columns, random_state=seed)
-        predicted = model.fit(x, target).predict(matrix[test])
+        jobs = 2 if x.size > _PARALLEL_CELLS else 1
+        model = ExtraTreesRegressor(TREES, max_features=columns, random_state=seed, n_jobs=jobs)
+        # Threads would add up the trees in any order, and the last digits would vary.
+        predicted = model.fit(x, target).set_params(n_jobs=1).predict(matrix[test])
     else:
         predicted = np.repeat([target.mean(axis=0)], test.sum(), axis=0)
     return np.column_stack([1 - predicted, predicted]) if classes == 2 else predicted
@@ -62,11 +64,6 @@ def held_out_predictions(
     classes = 0 if frame.label.task == "numeric" else len(frame.label.classes)
     usable = [fold for fold in folds if fold[0].sum() >= _FEWEST_TRAINING_ROWS and fold[1].any()]
     predictions = np.full((len(frame), classes) if classes else len(frame), np.nan)
-
-    def predict(fold: Fold) -> np.ndarray:
-        return _fit_predict(matrix_for(fold[0]), frame, fold, classes, seed)
-
-    with ThreadPoolExecutor(2) as pool:
-        for (_, test), predicted in zip(usable, pool.map(predict, usable), strict=True):
-            predictions[test] = predicted
+    for train, test in usable:
+        predictions[test] = _fit_predict(matrix_for(train), frame, (train, test), classes, seed)
     return predictions

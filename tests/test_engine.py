@@ -1,0 +1,66 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks import workloads
+from leakaudit import catalog, scan
+from leakaudit.checks import group_overlap
+from tests.tables import audit, loans, raised, with_split
+
+ROOT = Path(__file__).parent.parent
+HEADINGS = ["What it finds", "Why it matters", "The fix", "What it cannot see"]
+
+
+@pytest.fixture
+def table():
+    rng = np.random.default_rng(0)
+    return with_split(loans(rng), rng)
+
+
+@pytest.mark.parametrize("rule", catalog.rules().values(), ids=lambda rule: rule.id)
+def test_every_rule_is_documented_and_tested(rule):
+    assert [line[3:] for line in rule.text.splitlines() if line.startswith("## ")] == HEADINGS
+    assert (ROOT / "tests" / "checks" / f"test_{rule.id.replace('-', '_')}.py").exists()
+    row = f"| [`{rule.id}`](../rules/{rule.id}.md) | {', '.join(rule.type)} | {rule.title} |"
+    assert row in (ROOT / "docs" / "rules.md").read_text(encoding="utf-8")
+
+
+def test_a_crashed_rule_makes_the_audit_incomplete(table, monkeypatch):
+    monkeypatch.setattr(group_overlap, "check", lambda *_: float("a cell"))
+    report = scan(table, target="y", group="branch")
+    assert (report.verdict, report.exit_code) == ("incomplete", 2)
+    assert "group-overlap" in report.error
+    assert "a cell" not in report.render("json")
+
+
+def test_an_audit_in_which_nothing_ran_is_incomplete(table):
+    assert scan(table, target="y", select=["group-overlap"]).verdict == "incomplete"
+
+
+def test_one_leak_hides_no_other_and_none_is_reported_twice(table):
+    table["status"] = table.y.map({0: "open", 1: "closed"})
+    table.iloc[:30] = table[table.split == "train"].iloc[-30:].assign(split="test")
+    table["code"] = table.groupby(table.index // 3).y.transform("mean")
+    assert raised(audit(table)) == [
+        ("error", "target-encoding", ("code",)),
+        ("error", "target-proxy", ("status",)),
+        ("error", "near-duplicates", ()),
+    ]
+
+
+def test_the_same_seed_gives_the_same_report(table):
+    table["status"] = table.y * 3
+    assert scan(table, target="y", seed=4) == scan(table, target="y", seed=4)
+
+
+@pytest.mark.parametrize("file", ["clean.csv", "clean.parquet"])
+def test_a_clean_scan_imports_no_heavy_library(file, tmp_path):
+    path = workloads.written(tmp_path / file, lambda: workloads.policies(2000))
+    script = f"""import sys, leakaudit
+leakaudit.scan({str(path)!r}, target="y", group="household", time="renewed_at").raise_for_leaks()
+print(*{{"pandas", "scipy", "sklearn", "jinja2"}} & sys.modules.keys())"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert run.stdout.split() == []

@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from leakaudit import scan
+from sample_data.make import write_all
+
+SAMPLES = Path(__file__).parent.parent / "sample_data"
+RULES = {
+    "patients": "group-overlap",
+    "copies": "duplicate-rows",
+    "encoding": "target-encoding",
+    "window": "future-window",
+    "selection": "noise-selection",
+}
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_each_leak_gives_one_scored_error_and_its_twin_nothing(name):
+    leaky, honest = (scan(config=SAMPLES / f"{name}_{kind}.yaml") for kind in ("leaky", "honest"))
+    (finding,) = (finding for finding in leaky.findings if finding.severity != "info")
+    assert (finding.rule, finding.severity) == (RULES[name], "error")
+    impact = finding.impact
+    assert impact.noise_baseline > 0.6 if name == "selection" else impact.leaky > impact.honest
+    assert {finding.severity for finding in honest.findings} <= {"info"}
+
+
+def test_the_script_makes_the_committed_tables(tmp_path):
+    write_all(tmp_path)
+    made = sorted(tmp_path.glob("*.csv"))
+    assert [path.name for path in made] == sorted(path.name for path in SAMPLES.glob("*.csv"))
+    for path in made:
+        pd.testing.assert_frame_equal(pd.read_csv(path), pd.read_csv(SAMPLES / path.name))
