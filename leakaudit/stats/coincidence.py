@@ -26,7 +26,7 @@ _ENOUGH = 10  # with that margin, so many matches settle it
 _FALSE_SHARE = 0.1  # of the blamed matches, at most about this share are coincidences
 
 
-def _unexplained(matrix: np.ndarray, order: np.ndarray, floor: float) -> np.ndarray:
+def unexplained_columns(matrix: np.ndarray, order: np.ndarray, floor: float) -> np.ndarray:
     """Those columns in `order` of whose variance the earlier ones leave more than `floor`."""
     scaled = standardised(matrix[:, order])
     residual = scaled.T @ scaled / len(scaled)
@@ -42,9 +42,9 @@ def _underived(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """The columns that are no sum or ratio of coarser ones, and do not just follow finer ones."""
     order = np.lexsort((codes.sum(axis=0), codes.max(axis=0)))
     values = np.where(values == GAP, np.nan, values)
-    order = _unexplained(values, order, _EXACT_VARIANCE)
-    order = _unexplained(np.log(np.abs(values)), order, _EXACT_VARIANCE)
-    return _unexplained(codes.astype(float), order[::-1], _OWN_VARIANCE)
+    order = unexplained_columns(values, order, _EXACT_VARIANCE)
+    order = unexplained_columns(np.log(np.abs(values)), order, _EXACT_VARIANCE)
+    return unexplained_columns(codes.astype(float), order[::-1], _OWN_VARIANCE)
 
 
 def _implied_matches(codes: np.ndarray) -> np.ndarray:

@@ -55,3 +55,12 @@ def test_siblings_with_their_own_labels_pass():
     table = loans(rng)
     siblings = table[:100].assign(months=rng.integers(6, 73, 100), y=rng.integers(2, size=100))
     assert verdicts(with_split(pd.concat([table, siblings]), rng)) == []
+
+
+def test_neighbouring_cells_of_a_sparse_grid_pass():
+    rng = default_rng(0)
+    cells = np.stack(np.meshgrid(*[np.arange(3)] * 5), axis=-1).reshape(-1, 5)
+    kinds = rng.integers(6, size=(12, 12))
+    rows = np.hstack([np.repeat(kinds, len(cells), axis=0), np.tile(cells, (12, 1))])
+    table = pd.DataFrame(rows).add_prefix("trait").assign(y=rows[:, 0] % 2)
+    assert verdicts(with_split(table, rng)) == []

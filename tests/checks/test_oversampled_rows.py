@@ -57,3 +57,11 @@ def test_a_grid_passes():
     grid = np.stack(np.meshgrid(*[np.linspace(0, 1, 12)] * 3), axis=-1).reshape(-1, 3)
     table = pd.DataFrame(grid).add_prefix("x").assign(y=grid.sum(axis=1) > 2)
     assert verdicts(with_split(table, default_rng(0))) == []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_columns_in_proportion_pass(seed):
+    rng = default_rng(seed)
+    weight, stratum = rng.gamma(3, size=1500), rng.integers(60, size=1500)
+    table = pd.DataFrame({"weight": weight, "scaled": 0.37 * weight, "stratum": stratum})
+    assert verdicts(with_split(table.assign(y=rng.random(1500) < 0.04), rng)) == []

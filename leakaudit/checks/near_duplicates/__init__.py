@@ -27,7 +27,8 @@ from leakaudit.stats.tails import binomial_tail
 from leakaudit.wording import listed
 
 _FEWEST_ROWS = 20
-_FEWEST_PAIRS = 5
+_RANDOM_PAIRS = 2000
+_FEWEST_PAIRS, _FEWEST_TIGHT_PAIRS = 5, 12
 _SAME_LABEL = 0.05  # in standard deviations of a numeric label
 _RELABELLED_SHARE = 0.1  # of the disagreement between unrelated rows
 
@@ -53,21 +54,30 @@ def _relabelled(data: Dataset, first: np.ndarray, second: np.ndarray) -> np.ndar
     return np.abs(y[first] - y[second]) > room
 
 
+def _one_each(family: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """One of these pairs for each family, since the pairs of a family are not independent."""
+    return np.flatnonzero(among)[np.unique(family[among], return_index=True)[1]]
+
+
 def _severity(
     data: Dataset, twins: Twins, rows: int, limits: Thresholds, rng: Generator
 ) -> Severity | None:
     """Copies keep their label and differ by next to nothing, or lie just where they do harm."""
-    frame, count, level = data.sample, len(twins.first), limits["p_value"]
+    frame, level, planned = data.sample, limits["p_value"], bool(data.split.plan)
+    family = components(len(frame), twins.first, twins.second)[twins.first]
+    across = frame.side[twins.first] != frame.side[twins.second]
+    anywhere = across[_one_each(family, np.ones(len(family), bool))]
+    tail = binomial_tail(int(anywhere.sum()), len(anywhere), straddling_chance(frame))
+    straddles = not planned and tail < level
+
+    leaking = _one_each(family, across | planned)
+    count = len(leaking)
     if count < _FEWEST_PAIRS:
         return None
-    across = int((frame.side[twins.first] != frame.side[twins.second]).sum())
-    straddles = (
-        not data.split.plan and binomial_tail(across, count, straddling_chance(frame)) < level
-    )
-    relabelled = int(_relabelled(data, twins.first, twins.second).sum())
-    unrelated = float(_relabelled(data, *rng.integers(len(frame), size=(2, 2000))).mean())
+    relabelled = int(_relabelled(data, twins.first[leaking], twins.second[leaking]).sum())
+    unrelated = float(_relabelled(data, *rng.integers(len(frame), size=(2, _RANDOM_PAIRS))).mean())
     faithful = relabelled <= unrelated * (_RELABELLED_SHARE * count + twins.expected)
-    tight = np.median(twins.ratio) < limits["tight_ratio"]
+    tight = count >= _FEWEST_TIGHT_PAIRS and np.median(twins.ratio[leaking]) < limits["tight_ratio"]
     if len(np.union1d(twins.first, twins.second)) > limits["entity_share"] * rows:
         return "error" if faithful and (tight or straddles) else None
     if twins.usual and not straddles:
@@ -75,7 +85,7 @@ def _severity(
     telling = binomial_tail(count - relabelled, count, 1 - unrelated) < level
     if straddles or (faithful and (tight or telling)):
         return "error"
-    return "warning" if faithful and not data.split.plan else None
+    return "warning" if faithful and not planned else None
 
 
 def _difference(twins: Twins) -> str:

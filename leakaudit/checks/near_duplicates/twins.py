@@ -128,15 +128,22 @@ class Search:
             keep &= ~(np.abs(frame.time[a] - frame.time[b]) > 0)
         return tuple(part[once[keep]] for part in (first, second, ratio))
 
+    def _compared(self, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows' values, with a numeric label last, and how far apart each pair is in them."""
+        label = [self._frame.y[self._at]] if self._data.task == "numeric" else []
+        values = np.nan_to_num(np.column_stack([*self._columns, *label]), nan=GAP)
+        slack = np.abs(values[first] - values[second])
+        texts = np.flatnonzero(self._text)
+        slack[:, texts] = np.where(slack[:, texts] > 0, np.inf, 0)
+        return values, slack
+
     def _proven(self, found: list[tuple[np.ndarray, ...]]) -> Twins | None:
         first, second, ratio = self._candidates(found)
         side = self._frame.side[self._at]
         across = (side[first] != side[second]) | bool(self._data.split.plan)
         if not across.any():
             return None
-        values = np.where(np.isnan(self._columns), GAP, self._columns).T
-        slack = np.abs(values[first] - values[second])
-        slack[(slack > 0) & self._text] = np.inf
+        values, slack = self._compared(first, second)
         ordinary = spaced(len(values), BACKGROUND_ROWS)
         prose = self._prose(first, slack)
         quick = _quick_chances(values[ordinary], values[first], slack) + prose
@@ -157,16 +164,19 @@ class Search:
         # Pairs within a side are kept on the same terms, to show how many straddle the split.
         keep = linked & (quick <= quick[across][proven].max())
         keep[across] = proven
-        blurred = np.median((slack[keep] > 0).sum(axis=1)) > 1
-        usual = blurred and _usual(self._points, first[keep], second[keep])
-        differing = dict(zip(self._names, (slack[keep] > 0).mean(axis=0).tolist(), strict=True))
+        differs = slack[keep, : len(self._names)] > 0
+        if np.median(differs.sum(axis=1)) > 1:
+            usual = _usual(self._points, first[keep], second[keep])
+        else:  # in a grid, most rows are one edit away from another
+            usual = 2 * len(np.union1d(first[ratio == 1], second[ratio == 1])) > len(values)
+        differing = dict(zip(self._names, differs.mean(axis=0).tolist(), strict=True))
         return Twins(
             self._at[first[keep]], self._at[second[keep]], ratio[keep], usual, expected, differing
         )
 
     def _prose(self, first: np.ndarray, slack: np.ndarray) -> np.ndarray:
         evidence = np.zeros(len(first))
-        for name, room in zip(self._names, slack.T, strict=True):
+        for name, room in zip(self._names, slack.T, strict=False):
             shared = prose_evidence(self._frame, self._frame, [name])[self._at[first]] * (room == 0)
             evidence = np.minimum(evidence, shared)
         return evidence

@@ -11,6 +11,7 @@ from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.sides import PURGED
 from leakaudit.findings import Finding
 from leakaudit.impact import Repair
+from leakaudit.stats.coincidence import unexplained_columns
 from leakaudit.stats.grouping import lowest
 from leakaudit.stats.segments import segment_ends
 from leakaudit.stats.tails import binomial_tail
@@ -19,11 +20,13 @@ from leakaudit.wording import counted
 _MOST_COLUMNS, _ENOUGH_COLUMNS = 24, 4
 _FEWEST_LEVELS, _FINE_LEVELS = 5, 40  # fewer may be the codes of a category, which are not mixed
 _LEVEL_ROWS = 2000
+_OWN_VARIANCE = 1e-4
 _MOST_CLASSES, _FEWEST_ROWS = 30, 8
 _SCREEN_PROBES, _FEWEST_PROBES, _SCREEN_ROWS, _SCREEN_TRIES = 48, 10, 2000, 4
 _CONTROL_PROBES, _MOST_ROWS, _TRIES = 400, 6000, 10
 _CONTRAST = 5  # how many times the rate of the least affected class
-_DECIMALS = 6
+_DECIMALS, _LONG_DECIMALS = 6, 10
+_SHORT_PRECISION = 1e-5  # of single precision, or of six significant digits
 
 
 @dataclass(frozen=True)
@@ -56,15 +59,22 @@ def _measurements(data: Dataset) -> tuple[list[str], np.ndarray]:
     frame = data.labelled
     names = finest(frame, without_ids(data, data.of_kind("number")), 2 * _MOST_COLUMNS)
     probe = spaced(len(frame), _LEVEL_ROWS)
-    ordered = np.sort(np.reshape([frame[n].values[probe] for n in names], (-1, len(probe))), axis=1)
+    columns = np.reshape([frame[name].values[probe] for name in names], (-1, len(probe)))
+    ordered = np.sort(columns, axis=1)
     steps = np.diff(ordered, axis=1)
     levels = (steps > 0).sum(axis=1) * ~np.isnan(ordered[:, -1])
     fine = levels >= _FINE_LEVELS
     usable = fine if fine.sum() >= _ENOUGH_COLUMNS else levels >= _FEWEST_LEVELS
     chosen = np.argsort(-levels, kind="stable")[: min(usable.sum(), _MOST_COLUMNS)]
+    # Columns that are in proportion to each other line up in any rows.
+    chosen = unexplained_columns(columns.T, chosen, _OWN_VARIANCE)
     # The smallest step is the rounding, also where the column was scaled afterwards.
     rounding = np.where(steps > 0, steps, np.inf)[chosen].min(axis=1, initial=np.inf)
-    precision = 1e-5 * np.abs(ordered[chosen]).max(axis=1)
+    values = ordered[chosen]
+    shortened = (
+        (values.round(_LONG_DECIMALS) == values) | (values.astype(np.float32) == values)
+    ).all(axis=1)
+    precision = np.where(shortened, _SHORT_PRECISION, 0) * np.abs(values).max(axis=1)
     return [names[i] for i in chosen], 1.1 * rounding + precision
 
 
@@ -141,17 +151,17 @@ def _synthetic(
     cores = [each.core(_MOST_ROWS) for each in classes]
     trials = [core.triples(tolerance, _CONTROL_PROBES, _TRIES) for core in cores]
     counts = [min(len(core.at), _CONTROL_PROBES) for core in cores]
-    natural = min(
-        ((len(t) + 1) / count for t, count in zip(trials, counts, strict=True)), default=1
-    )
+    rates = np.array([len(trial) + 1 for trial in trials]) / counts
+    sizes = np.array([len(each.at) for each in classes])
     found = [np.zeros((0, 3), int)]
-    for core, trial, count in zip(cores, trials, counts, strict=True):
+    for core, trial, count, size in zip(cores, trials, counts, sizes, strict=True):
+        # Rows line up by chance more often in a larger class, so a much smaller one is no control.
+        natural = rates[2 * sizes >= size].min()
         crossing = int(_across(data, frame, trial).sum())
-        if crossing >= _CONTRAST * natural * count and binomial_tail(
-            crossing, count, 2 * natural
-        ) < limits["p_value"] / len(cores):
+        tail = binomial_tail(crossing, count, 2 * natural)
+        if crossing >= _CONTRAST * natural * count and tail < limits["p_value"] / len(cores):
             found.append(core.triples(tolerance, _MOST_ROWS, _TRIES))
-    return np.concatenate(found), natural
+    return np.concatenate(found), float(rates.min(initial=1))
 
 
 def _finding(data: Dataset, frame: Frame, triples: np.ndarray, natural: float) -> Finding:
