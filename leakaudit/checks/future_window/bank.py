@@ -91,9 +91,9 @@ def likely_windows(
         made = np.hstack(bank).reshape(*probes.shape, -1)
         for column, index in _closest(made, probes, group, flags):
             sizes = (len(families), len(measures), len(usable))
-            family, measure, width = map(int, np.unravel_index(index, sizes))
-            offsets = families[family].offsets(usable[width])
-            yield column, window_recipe(source, measures[measure], offsets)
+            kind, which, width = map(int, np.unravel_index(index, sizes))
+            offsets = families[kind].offsets(usable[width])
+            yield column, window_recipe(source, measures[which], offsets)
 
 
 def _closest(
