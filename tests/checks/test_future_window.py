@@ -82,6 +82,7 @@ MARKET_LEAKS = {
     "whole-month maximum": lambda t: by(t, "M").transform("max"),
     "minus its whole-week mean": lambda t: t.close - by(t, "W").transform("mean"),
     "whole-month last value": lambda t: by(t, "M").transform("last"),
+    "whole-series rank": lambda t: t.close.rank(pct=True),
     "rest of the series": lambda t: t.volume[::-1].expanding().mean(),
     "interpolated between values of close": lambda t: holed(t.close).interpolate().round(3),
     "back-filled": lambda t: sparse(t.close).bfill(),
@@ -241,6 +242,10 @@ HONEST = {
         step=sparse(t.close).ffill(), ramp=sparse(t.close).ffill().rolling(5).mean()
     ),
     "calendar": calendar,
+    "an id in a sorted file": lambda t: t.sort_values("close").assign(id=range(len(t))),
+    "coarse lags that lost rows": lambda t: t.assign(
+        close=t.close.round(), lag=t.close.round().shift(1), mean=t.close.round().rolling(3).mean()
+    ).sample(frac=0.8, random_state=0),
     "two trends": lambda t: t.assign(
         y=np.random.default_rng(2).random(len(t)).cumsum(),
         total=t.volume.cumsum(),

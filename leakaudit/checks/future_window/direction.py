@@ -5,7 +5,7 @@ source is the label. The ends of the series, the label's own recipe, the shape o
 other columns must show that the source is on time.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
@@ -18,6 +18,7 @@ from leakaudit.checks.future_window.signals import Signal
 _CHANCE = 1e-3
 _FEWEST_ROWS = 50  # for a filler to be told from an ordinary value
 _FEWEST_DEPENDANTS = 2
+_MOST_ROWS = 0.6
 
 
 def leaks(search: Search, matches: Sequence[Match]) -> list[Match]:
@@ -39,14 +40,7 @@ def leaks(search: Search, matches: Sequence[Match]) -> list[Match]:
 
     proven = [match for match in matches if is_proven(match)]
     blamed = {match.column.name for match in proven}
-    rest = [match for match in matches if match.column.name not in blamed]
-    shifts = [match for match in rest if match.recipe.shape == "shift"]
-    likely = [
-        match
-        for match in rest
-        if (match.recipe.shape != "shift" or _stands_alone(search, match, shifts))
-        and not _source_may_be_late(match, shifts, label_offset(match.source.name))
-    ]
+    likely = _self_evident(search, matches, blamed, label_offset)
     doubted = _made_from_the_past(search, likely, blamed)
     blamed |= {match.column.name for match in likely} - doubted
     shown = {*proven, *likely}
@@ -55,6 +49,24 @@ def leaks(search: Search, matches: Sequence[Match]) -> list[Match]:
         if match.column.name in blamed:
             best[match.column.name] = match
     return list(best.values())
+
+
+def _self_evident(
+    search: Search, matches: Sequence[Match], blamed: set[str], label_offset: Callable[[str], int]
+) -> list[Match]:
+    """Matches of the other columns whose shape, or whose company, says that they look ahead."""
+    rest = [match for match in matches if match.column.name not in blamed]
+    shifts = [match for match in rest if match.recipe.shape == "shift"]
+    accounted = blamed | {match.column.name for match in rest if match.recipe.shape != "shift"}
+    innocent = [s for s in search.signals if s.name not in accounted and not s.is_label]
+
+    def is_evident(match: Match) -> bool:
+        if match.recipe.shape == "shift" and not _stands_alone(search, match, shifts):
+            return False
+        delay = max(_proven_delay(match, shifts), _rough_delay(search, match, innocent))
+        return not _source_may_be_late(match, delay, label_offset(match.source.name))
+
+    return list(filter(is_evident, rest))
 
 
 def _may_be_newest_first(search: Search) -> bool:
@@ -117,7 +129,26 @@ def _ends_early(search: Search, match: Match) -> bool:
     return not data.roles.series and unseen == recipe.reach * len(np.unique(line.series))
 
 
-def _source_may_be_late(match: Match, shifts: Sequence[Match], label_offset: int) -> bool:
+def _proven_delay(match: Match, shifts: Sequence[Match]) -> int:
+    """By how many rows another column, whose direction is open, is ahead of the source."""
+    others = (other for other in shifts if other.column is not match.column)
+    return max((o.recipe.reach for o in others if o.source.name == match.source.name), default=0)
+
+
+def _rough_delay(search: Search, match: Match, innocent: Sequence[Signal]) -> int:
+    """The same from mere agreement in most rows: a doubt needs less proof than a charge."""
+    source, delay = search.signals[search.index[match.source.name]], 0
+    for other in innocent:
+        lead = search.lead(other, source)
+        if other is not match.column and lead > delay:
+            later = search.line.ahead(source.values, lead)
+            moved = np.abs(later - source.values) > 0
+            same = moved & (np.abs(later - other.values) <= other.leeway)
+            delay = lead if same.sum() > _MOST_ROWS * moved.sum() else delay
+    return delay
+
+
+def _source_may_be_late(match: Match, delay: int, label_offset: int) -> bool:
     """Whether the source could be a lag that is at least as long as the window's reach."""
     recipe = match.recipe
     if recipe.shape == "period" or (recipe.shape == "centered" and recipe.uses_own_row):
@@ -126,15 +157,7 @@ def _source_may_be_late(match: Match, shifts: Sequence[Match], label_offset: int
         lags_label = recipe.reach == label_offset - 1
     else:
         lags_label = recipe.reach < label_offset
-    return (
-        lags_label
-        or _source_starts_late(match)
-        or any(
-            other.source.name == match.source.name and other.recipe.reach >= recipe.reach
-            for other in shifts
-            if other.column is not match.column
-        )
-    )
+    return lags_label or delay >= recipe.reach or _source_starts_late(match)
 
 
 def _stands_alone(search: Search, match: Match, shifts: Sequence[Match]) -> bool:

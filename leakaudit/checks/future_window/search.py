@@ -22,7 +22,7 @@ _MOST_SOURCES, _MOST_SOURCES_UNTIMED, _MOST_DERIVED_SOURCES = 20, 10, 3
 _MOST_HINTS, _SOURCES_PER_KERNEL = 2, 3
 _SHORT_KERNEL = 4
 _PROBES = 100
-_IN_STEP = 0.9995
+_IN_STEP, _UNSORTED = 0.9995, 0.1
 
 
 class Search:
@@ -59,7 +59,7 @@ class Search:
         suspect = self.screen.suspect[:, self.index[source.name]]
         return [c for c in self.columns if suspect[self.index[c.name]] and c.name != source.name]
 
-    def _lead(self, column: Signal, source: Signal) -> int:
+    def lead(self, column: Signal, source: Signal) -> int:
         return int(self.screen.lead[self.index[column.name], self.index[source.name]])
 
     def _strength(self, column: Signal, source: Signal) -> float:
@@ -101,9 +101,7 @@ class Search:
     def _guesses(self) -> Iterator[Guess]:
         for rank, source in enumerate(self.sources):
             columns = self._suspects(source)
-            yield from (
-                (c, lead_recipe(source, k)) for c in columns if (k := self._lead(c, source))
-            )
+            yield from ((c, lead_recipe(source, k)) for c in columns if (k := self.lead(c, source)))
             numbers = [column for column in columns if not column.is_text or column.levels <= 3]
             for form in self._forms(source, rank) if numbers else ():
                 yield from self._windows(form, numbers)
@@ -124,12 +122,12 @@ class Search:
             return
         if self.screen.persistent[self.index[source.name]]:
             yield from source.forms_of_a_level()
-        elif self.line.dated or any(self._lead(column, source) for column in self.columns):
+        elif self.line.dated or any(self.lead(column, source) for column in self.columns):
             yield from source.levels_behind()
 
     def _windows(self, source: Signal, columns: Sequence[Signal]) -> Iterator[Guess]:
         strongest = sorted(columns, key=lambda column: -self._strength(column, source))
-        hints = [k for k in dict.fromkeys(self._lead(c, source) for c in strongest) if k]
+        hints = [k for k in dict.fromkeys(self.lead(c, source) for c in strongest) if k]
         ends = hints[:_MOST_HINTS] if not source.is_derived else []
         if source.is_label:
             ends += self._open_offsets(source, columns)
@@ -154,9 +152,11 @@ class Search:
             yield from aggregates.likely_aggregates(source, columns, blocks, self._training)
         if source.is_derived and not source.is_label:
             return
-        recipes = [*fills.fills_from(source), *running.remainders(source)]
-        if self.data.roles.time and source.levels > len(self.line) / 10:
-            recipes += running.ranks(source)
+        recipes = [*fills.fills_from(source)]
+        if not source.monotone:  # else its rank is a counter, and its least to come is a lead
+            recipes += running.remainders(source)
+            if self.data.roles.time and _is_worth_ranking(source):
+                recipes += running.ranks(source)
         yield from _following(columns, recipes)
         if source.is_label:
             for offset in self._open_offsets(source, columns):
@@ -179,9 +179,9 @@ class Search:
     def _kernels(self, column: Signal, sources: Sequence[Signal]) -> Iterator[Recipe]:
         others = [source for source in sources if source is not column]
         led = sorted(others, key=lambda source: -self._strength(column, source))
-        chosen = [source for source in led[:_SOURCES_PER_KERNEL] if self._lead(column, source)]
+        chosen = [source for source in led[:_SOURCES_PER_KERNEL] if self.lead(column, source)]
         for source in dict.fromkeys([*chosen, *(s for s in others if s.is_label)]):
-            recipe = kernel_recipe(column, source, self._lead(column, source))
+            recipe = kernel_recipe(column, source, self.lead(column, source))
             if recipe and not _inverts_a_filter(column, recipe):
                 yield recipe
 
@@ -192,6 +192,13 @@ class Search:
         guesses = list(likely_windows(source, columns, [Family(end, -1), Family(end - 1, -1)]))
         guesses += [(c, r) for c in columns if (r := kernel_recipe(c, source, 0, ahead=False))]
         return [m for c, recipe in guesses if recipe.reach <= end and (m := prove(c, recipe))]
+
+
+def _is_worth_ranking(source: Signal) -> bool:
+    """In a file that is sorted by a column, any row id is that column's rank."""
+    moves = np.diff(source.line.frame[source.name].values)
+    in_no_order = min((moves > 0).mean(), (moves < 0).mean()) > _UNSORTED
+    return in_no_order and source.levels > len(source.line) / 10
 
 
 def _is_settled(match: Match, recipe: Recipe) -> bool:

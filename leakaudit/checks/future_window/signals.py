@@ -111,14 +111,23 @@ class Signal:
             yield replace(self, phrase=f"one class of {self.name}", values=flags, jittered=flags)
 
     @cached_property
+    def _moves(self) -> np.ndarray:
+        """Every change from one known value to the next that is not zero."""
+        known = ~np.isnan(self.values)
+        moves = np.diff(self.values[known])[np.diff(self.line.series[known]) == 0]
+        return moves[moves != 0]
+
+    @property
+    def monotone(self) -> bool:
+        return bool((self._moves > 0).all() or (self._moves < 0).all())
+
+    @cached_property
     def foreseeable(self) -> bool:
         """Whether its future is known anyway: a counter, trend, cycle, calendar or sort key."""
-        known = np.flatnonzero(~np.isnan(self.values))
-        moves = np.diff(self.values[known])[np.diff(self.line.series[known]) == 0]
-        moves = moves[moves != 0]
+        known, moves = np.flatnonzero(~np.isnan(self.values)), self._moves
         if len(moves) < _FEWEST_CHANGES:
             return True
-        if not self.line.dated and max((moves > 0).mean(), (moves < 0).mean()) == 1:
+        if not self.line.dated and self.monotone:
             return True
         if np.unique(moves.astype(np.float32), return_counts=True)[1].max() > _MOSTLY * len(moves):
             return True
