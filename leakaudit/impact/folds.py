@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.impact.repair import Repair
-from leakaudit.stats.grouping import dense_codes, group_means
+from leakaudit.stats.grouping import dense_codes, group_means, representatives
 
 Fold = tuple[np.ndarray, np.ndarray]  # masks of the training and the scored rows
 
@@ -63,15 +63,26 @@ def _trimmed(given: list[Fold], kept: list[np.ndarray]) -> list[Fold] | None:
     return folds if after >= (1 - _SMALL_LOSS) * before else None
 
 
+def _kept_together(
+    given: list[Fold], clusters: np.ndarray, y: np.ndarray, real: bool, rng: Generator
+) -> list[Fold]:
+    """Changes the given folds as little as it can, since any change adds noise to the gain."""
+    if real:
+        apart = [~np.isin(clusters, clusters[test]) for _, test in given]
+        return _trimmed(given, apart) or cluster_folds(clusters, y, rng)
+    first = representatives(clusters)[clusters]
+    if np.mean(first != np.arange(len(first))) > _SMALL_LOSS:
+        return cluster_folds(clusters, y, rng)
+    return [(train[first], test[first]) for train, test in given]
+
+
 def repaired_folds(
     data: Dataset, frame: Frame, given: list[Fold], repair: Repair, rng: Generator
 ) -> list[Fold]:
     """Keeps the scored rows of a real split where it can, so the two scores compare row by row."""
     folds, real = given, not data.split.plan
     if repair.together:
-        clusters = dense_codes(repair.together(frame))
-        apart = [~np.isin(clusters, clusters[test]) for _, test in given]
-        folds = (real and _trimmed(given, apart)) or cluster_folds(clusters, frame.y, rng)
+        folds = _kept_together(given, dense_codes(repair.together(frame)), frame.y, real, rng)
     if repair.in_time_order:
         starts = [np.nanmin(frame.time[test], initial=np.inf) for _, test in folds]
         earlier = [_before(frame, start) for start in starts]

@@ -130,4 +130,6 @@ def measure(data: Dataset, repair: Repair, rng: Generator) -> Measurement | None
     if usual is None or usual.honest is None or shown is None:
         return None
     sure = usual.inflation_interval is not None and usual.inflation_interval[0] > 0
-    return Measurement(shown, sure and usual.leaky - usual.honest >= MATERIAL_GAIN)
+    # Being less wrong than a useless model is no gain.
+    chance = {"binary": 0.5, "multiclass": 1 / len(label.classes), "numeric": 0.0}[label.task]
+    return Measurement(shown, sure and usual.leaky - max(usual.honest, chance) >= MATERIAL_GAIN)

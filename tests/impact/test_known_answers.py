@@ -42,3 +42,11 @@ def test_the_impact_flag_and_the_metric_leave_the_verdict_alone():
     assert plain.verdict == scored.verdict == "fail"
     assert plain.findings[0].impact is None
     assert scored.findings[0].impact.metric == "accuracy"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_gain_between_two_useless_models_is_not_material(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(400, 2)).cumsum(axis=0), columns=["a", "b"])
+    table = table.assign(day=range(400), y=rng.normal(size=400))
+    assert audit(table, "time-overlap", time="day").verdict == "pass"

@@ -20,6 +20,7 @@ RESAMPLE_AFTER_SPLIT = (
     "or use class_weight instead."
 )
 _NEGLIGIBLE_SHARE = 0.02
+_FEWEST_WEIGHED = 10  # a bootstrap over fewer copies gives too narrow an interval
 
 
 def require_sides(data: Dataset) -> None:
@@ -55,9 +56,9 @@ def weighed_unless_few(data: Dataset, claim: Claim, rng: Generator) -> Claim:
         return weighed(data, claim, rng)
     classes = dense_codes(frame.y) if data.has_classes else np.zeros(len(frame), int)
     blamed = np.isin(frame.rows, finding.offenders.rows)
-    if group_means(classes, blamed).max() >= _NEGLIGIBLE_SHARE:
+    if blamed.sum() >= _FEWEST_WEIGHED and group_means(classes, blamed).max() >= _NEGLIGIBLE_SHARE:
         return weighed(data, claim, rng)
-    message = f"{finding.message} They are too few to raise the score materially."
+    message = f"{finding.message} They are too few to show a material rise in the score."
     return Claim(replace(finding, severity="info", message=message))
 
 
