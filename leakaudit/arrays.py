@@ -45,7 +45,9 @@ def to_mask(array: pa.Array | pa.ChunkedArray) -> np.ndarray:
 
 def to_floats(array: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """A numeric array as float64, with nulls as NaN. Possibly a read-only view."""
-    array = contiguous(array).cast(pa.float64(), safe=False)
+    array = contiguous(array)
+    if not pa.types.is_float64(array.type):  # a cast costs as much as a short column's whole use
+        array = array.cast(pa.float64(), safe=False)
     values = raw_values(array, np.float64)
     return np.where(present(array), values, np.nan) if array.null_count else values
 

@@ -1,5 +1,6 @@
 """Options in, exit code out. Nothing numeric is imported until a command needs it."""
 
+import gc
 import os
 import signal
 import sys
@@ -11,13 +12,16 @@ from leakaudit.cli.commands import commands
 
 INTERRUPTED = 130  # as a shell reports SIGINT
 PIPE_CLOSED = 141  # and SIGPIPE
+_ALLOCATIONS_PER_COLLECTION = 100_000  # imports make many objects and little garbage
 
 
 def main() -> int:
     """The entry point of the `leakaudit` process."""
     # A cancelled CI job then cleans up its half-written files, as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     code = run(sys.argv[1:])
+    gc.freeze()  # or Python searches every module for cycles on its way out
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()

@@ -12,7 +12,7 @@ _RECIPE = "the leave-one-out mean {}"
 _MATCHED_SHARE = 0.9
 _RECOVERED_SHARE = 0.5
 _SLOPE_SLACK = 0.15
-_NEIGHBOURS, _MOST_SIZES = 12, 400
+_NEIGHBOURS, _FIRST_SIZES, _MOST_SIZES = 12, 6, 200
 _SURPRISE_PER_ROW = 0.3  # an honest row falls on the line far less often than 3 times in 4
 
 
@@ -87,7 +87,9 @@ def without_key(
     code, label = cells.real, cells.imag
     size_of_cell = np.zeros(len(cells))
     for tries, size in enumerate(_candidate_sizes(code, label, tolerance)):
-        if tries == _NEIGHBOURS and not size_of_cell.any():
+        # The likeliest sizes come first, so the search must keep a pace that can reach the goal.
+        recovered = weight[size_of_cell > 0].sum() / len(codes)
+        if tries >= _FIRST_SIZES and recovered < _RECOVERED_SHARE * tries / _MOST_SIZES:
             break
         totals, slack = label + (size - 1) * code, 2 * size * tolerance
         order = np.argsort(totals)

@@ -9,11 +9,12 @@ from leakaudit.checks.target_encoding import leave_one_out
 from leakaudit.checks.target_encoding.ordering import orderings
 from leakaudit.checks.target_encoding.recipes import known_recipes
 from leakaudit.checks.target_encoding.suspects import Key, Suspect, key_codes
-from leakaudit.checks.target_encoding.tally import Match, Outcomes, Tally
+from leakaudit.checks.target_encoding.tally import Match, Outcomes, Overall, Tally
 from leakaudit.dataset import Frame
 from leakaudit.dataset.sides import Split
 
 _FEWEST_ROWS = 8
+_TRIAL_ROWS, _TRIAL_CODES = 30_000, 200
 
 
 @dataclass(frozen=True)
@@ -68,29 +69,31 @@ def _matches(
 
 
 def _proofs(
-    frame: Frame, suspect: Suspect, scope: Scope, forms: Sequence[Outcomes]
+    frame: Frame, suspect: Suspect, scope: Scope, forms: Sequence[Outcomes], among: np.ndarray
 ) -> Iterator[Proof]:
     column = frame[suspect.name]
     tolerance = column.tolerance if column.step < 1 else 1e-9
+    periods = (frame.roles.order,) in suspect.keys  # a trend orders those honestly
+    fitted = (form.values[scope.fitted] for form in forms)
+    overalls = [Overall(labels.mean(), labels.var(), len(labels)) for labels in fitted]
     for key in (*suspect.falling_keys, *suspect.keys, ()):
-        falling = key in suspect.falling_keys
-        periods = (frame.roles.order,) in suspect.keys  # a trend orders those honestly
-        used = scope.fitted & ~np.isnan(column.values)
+        used = among[scope.fitted[among]]
         for name in key:
-            used &= frame[name].present
-        scored = scope.scored[used]
+            used = used[frame[name].present[used]]
+        scored, codes = scope.scored[used], column.values[used]
         if scored.sum() < _FEWEST_ROWS:
             continue
         category = _dense_subset(key_codes(frame, key) if key else column.codes, used)
-        for form in forms:
+        for form, overall in zip(forms, overalls, strict=True):
             outcomes = replace(form, values=form.values[used])
-            tally = Tally(category, column.values[used], outcomes, scored, keyed=bool(key))
-            for match in filter(None, _matches(tally, falling, periods, tolerance)):
+            tally = Tally(category, codes, outcomes, overall, scored, keyed=bool(key))
+            matches = _matches(tally, key in suspect.falling_keys, periods, tolerance)
+            for match in filter(None, matches):
                 yield Proof(suspect.name, key, scope, match, tally, frame.rows[used])
 
 
 def _dense_subset(codes: np.ndarray, used: np.ndarray) -> np.ndarray:
-    """The codes under the mask, renumbered to leave no gaps."""
+    """The codes at these positions, renumbered to leave no gaps."""
     return (np.cumsum(np.bincount(codes[used]) > 0) - 1)[codes[used]]
 
 
@@ -98,8 +101,17 @@ def prove(
     frame: Frame, suspect: Suspect, split: Split, forms: Sequence[Outcomes], needed: float
 ) -> Proof | None:
     """The first account of the column that is too surprising for chance."""
+    column = frame[suspect.name]
+    rounds = [np.flatnonzero(~np.isnan(column.values))]
+    thinning = min(len(frame) // _TRIAL_ROWS, column.distinct // _TRIAL_CODES)
+    if thinning > 1 and not suspect.falling_keys:  # some whole codes first: most suspects end there
+        rounds.insert(0, rounds[0][column.codes[rounds[0]] % thinning == 0])
     for scope in scopes(frame, split):
-        for proof in _proofs(frame, suspect, scope, forms):
-            if proof.match.surprise > needed:
-                return proof
+        for among in rounds:
+            proofs = _proofs(frame, suspect, scope, forms, among)
+            proof = next((each for each in proofs if each.match.surprise > needed), None)
+            if proof is None:
+                break
+        if proof:
+            return proof
     return None

@@ -69,8 +69,7 @@ def _strengths(tally: Tally, prior: float, probe: np.ndarray) -> list[float]:
 
 
 def _formulas(tally: Tally, probe: np.ndarray) -> Iterator[tuple[str, Formula]]:
-    labels, form = tally.outcomes.values, tally.outcomes.form
-    prior = float(labels.mean())
+    form, (prior, spread, rows) = tally.outcomes.form, tally.overall
     yield f"the mean {form}", lambda stats: stats.mean
     if tally.keyed:  # with the size left to guess, any small whole number would be some sum
         yield f"the summed {form}", lambda stats: stats.mean * stats.size
@@ -79,13 +78,13 @@ def _formulas(tally: Tally, probe: np.ndarray) -> Iterator[tuple[str, Formula]]:
             name = f"the smoothed mean {form} (m = {strength:g})"
             yield name, partial(_smoothed, prior=centre, strength=strength)
     name = f"the smoothed mean {form}"
-    yield name, partial(_empirical_bayes, prior=prior, spread=labels.var())  # scikit-learn
+    yield name, partial(_empirical_bayes, prior=prior, spread=spread)  # scikit-learn
     for midpoint, width in ((20, 10), (1, 1)):  # category_encoders, now and formerly
         yield name, partial(_sigmoid, prior=prior, midpoint=midpoint, width=width)
     if not tally.outcomes.is_indicator:
         return
     yield f"the mean {form}, in percent,", lambda stats: 100 * stats.mean
-    overall = Stats(np.array(prior), np.array(len(labels)), np.array(0))
+    overall = Stats(np.array(prior), np.array(rows), np.array(0))
     for added in (0, 0.5, 1):
         yield "the probability ratio", partial(_odds, added=added)
         for offset in (0, _log_odds(overall, 0, 0), _log_odds(overall, 2 * added, 0)):
@@ -111,7 +110,7 @@ def _chance(tally: Tally, which: np.ndarray, width: np.ndarray, tolerance: float
     widths[which] = np.fmax(widths[which], width)
     chance = tally.chance_within(widths)
     if tally.outcomes.is_indicator:
-        rate = tally.outcomes.values.mean()
+        rate = tally.overall.mean
         purity = np.maximum(np.where(tally.mean > 0.5, rate, 1 - rate), _BEST_HONEST_PURITY)
         chance = np.where(tally.variance > 0, chance, purity**tally.scored)
     return chance[which].clip(1e-6, 1 - _MISS_RATE)

@@ -19,6 +19,7 @@ _MOST_COLUMNS, _MOST_KEYS, _MOST_PAIRED = 200, 60, 12
 _PROBE_ROWS, _COMPARED_ROWS, _FEWEST_COMPARED = 3000, 120, 8
 _LEAST_Z = 2.5  # K categories of noise give a code a z-score near the root of K
 _KEYS_PER_SUSPECT = 3
+_MOST_DISTINCT = 0.85
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ def _keys(data: Dataset) -> Iterator[tuple[Key, np.ndarray]]:
     """Single columns, then pairs of categories; the coarsest first."""
     frame, roles = data.labelled, data.roles
     others = [name for name in roles.kinds if name not in (roles.target, roles.split)]
-    others.sort(key=lambda name: roles.kinds[name] == "number" and name in roles.features)
+    measures = {name for name in roles.features if roles.kinds[name] == "number"}
+    others.sort(key=measures.__contains__)
     whole = [n for n in others[:_MOST_KEYS] if roles.kinds[n] != "number" or frame[n].step == 1]
     singles = sorted((n for n in whole if frame[n].distinct > 1), key=lambda n: frame[n].distinct)
     for name in singles:
@@ -99,5 +101,6 @@ def suspects(data: Dataset, forms: Sequence[Outcomes]) -> Iterator[Suspect]:
         if follows[index] and not (keys or like_mean) and data.sampled:
             # A second pass is dear: without a key, only few fractional values are worth it.
             follows[index] = column.step != 1 and column.distinct < len(frame) / 10
-        if falling[index] or like_mean or (follows[index] and 2 < column.distinct < known.sum()):
+        repeats = 2 < column.distinct < _MOST_DISTINCT * known.sum() or bool(keys)
+        if falling[index] or like_mean or (follows[index] and repeats):
             yield Suspect(name, keys, tuple(falling[index][:_KEYS_PER_SUSPECT]))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,14 @@ class Outcomes:
     step: float  # the grid that the values lie on; 0 if none
     is_indicator: bool = False
     form: str = "label"
+
+
+class Overall(NamedTuple):
+    """The label over all the rows that an encoder was fitted on, which is what it shrinks to."""
+
+    mean: float
+    variance: float
+    rows: int
 
 
 def label_forms(frame: Frame) -> list[Outcomes]:
@@ -47,6 +56,7 @@ class Tally:
     category: np.ndarray  # of each row
     row_codes: np.ndarray
     outcomes: Outcomes
+    overall: Overall
     scored_rows: np.ndarray  # a mask of the rows whose labels the code must not know
     keyed: bool  # False where categories are told apart only by their codes, and so may be pooled
 
