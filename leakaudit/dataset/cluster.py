@@ -18,6 +18,10 @@ CONNECT_SECONDS, WORKER_SECONDS = 4, 60
 _MERGED_AT_ONCE = 8
 
 
+def _applied(chunk: Chunk, work: Callable[[Chunk], Result]) -> Result:
+    return work(chunk)
+
+
 def _summary_of(summarised: tuple[Summary, list[Bucket]]) -> Summary:
     return Summary.merged([summarised[0]])  # merging cuts the samples down to size
 
@@ -37,6 +41,10 @@ class Cluster:
     def _submit(self, work: Callable[..., Any], *arguments: Any) -> "Future":
         return self._client.submit(work, *arguments, pure=False)
 
+    def _on_each(self, work: Callable[[Chunk], Any], chunks: Iterable[Chunk]) -> list["Future"]:
+        sent_once = self._submit(lambda: work)  # unlike scattered data, this outlives a worker
+        return [self._submit(partial(_applied, chunk), sent_once) for chunk in chunks]
+
     def _result(self, future: "Future") -> Any:
         """Dask would wait for ever on a cluster that has no worker left."""
         while True:
@@ -53,12 +61,11 @@ class Cluster:
                 ) from error
 
     def map(self, work: Callable[[Chunk], Result], chunks: Iterable[Chunk]) -> Iterator[Result]:
-        return map(self._result, [self._submit(partial(work, chunk)) for chunk in chunks])
+        return map(self._result, self._on_each(work, chunks))
 
     def summarise(self, work: Summarise, chunks: Iterable[Chunk]) -> tuple[Summary, list[Linked]]:
         summaries, buckets = [], []
-        for chunk in chunks:
-            both = self._submit(partial(work, chunk))
+        for both in self._on_each(work, chunks):
             summaries.append(self._submit(_summary_of, both))
             buckets.append([self._submit(_bucket_of, both, index) for index in range(BUCKETS)])
         while len(summaries) > 1:

@@ -53,7 +53,7 @@ def given_folds(data: Dataset, frame: Frame, rng: Generator) -> list[Fold]:
         return folds
     # Many small folds, as in leave-one-out, are scored in batches on the rows all of them train on.
     batches = np.array_split(np.array(folds), _MOST_GIVEN_FOLDS)
-    return [(batch[:, 0].all(axis=0), batch[:, 1].any(axis=0)) for batch in batches]
+    return [(batch[:, 0].min(axis=0), batch[:, 1].max(axis=0)) for batch in batches]
 
 
 def _trimmed(given: list[Fold], kept: list[np.ndarray]) -> list[Fold] | None:

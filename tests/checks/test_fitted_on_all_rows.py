@@ -5,7 +5,7 @@ from scipy import stats
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import MinMaxScaler, PowerTransformer, RobustScaler, StandardScaler
 
-from tests.tables import SEEDS, audit, loans, with_split
+from tests.tables import SEEDS, audit, loans, raised, with_split
 
 RULE = "fitted-on-all-rows"
 NUMBERS = ["amount", "rate", "months", "balance"]
@@ -92,3 +92,11 @@ def test_scaling_within_each_moment_passes():
     table = loans(rng).assign(day=np.arange(1500) // 30)
     table["rate"] = table.groupby("day").rate.transform(stats.zscore)
     assert steps_found(table, time="day") == []
+
+
+def test_a_round_amount_that_happens_to_be_the_mean_is_no_fill():
+    rng = np.random.default_rng(0)
+    offsets = rng.uniform(0, 2, 100).round(2)
+    gifts = np.concatenate([3 - offsets, 3 + offsets, np.repeat([2.0, 3.0, 4.0], 30)])
+    table = pd.DataFrame({"gift": gifts.round(2), "y": rng.integers(0, 2, len(gifts))})
+    assert raised(audit(table, "fitted-on-all-rows")) == []

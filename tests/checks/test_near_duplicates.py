@@ -4,7 +4,7 @@ import pytest
 from numpy.random import default_rng
 
 from tests.checks.related import findings, verdicts, with_copies
-from tests.tables import SEEDS, TASKS, loans, with_split
+from tests.tables import SEEDS, TASKS, audit, loans, with_split
 
 NUMBERS = ["amount", "rate", "months", "balance"]
 
@@ -64,3 +64,14 @@ def test_neighbouring_cells_of_a_sparse_grid_pass():
     rows = np.hstack([np.repeat(kinds, len(cells), axis=0), np.tile(cells, (12, 1))])
     table = pd.DataFrame(rows).add_prefix("trait").assign(y=rows[:, 0] % 2)
     assert verdicts(with_split(table, rng)) == []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_similar_products_at_similar_prices_are_no_copies(seed):
+    rng = default_rng(seed)
+    grade, cut = rng.integers(0, 5, 300), rng.integers(0, 4, 300)
+    size = rng.choice([0.2, 0.3, 0.5, 0.7, 1.0], 300) + rng.integers(0, 6, 300) / 100
+    price = 6000 * size**2 * (1 + grade / 5 + cut / 8) + rng.integers(0, 15, 300)
+    names = {"grade": np.array([*"DEFGH"])[grade], "cut": np.array([*"PQRS"])[cut]}
+    table = pd.DataFrame({"size": size.round(2), **names, "y": price.round()})
+    assert audit(with_split(table, rng), "near-duplicates").verdict == "pass"

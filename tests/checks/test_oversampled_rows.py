@@ -5,7 +5,7 @@ from imblearn.over_sampling import ADASYN, SMOTE, SMOTENC, BorderlineSMOTE, Rand
 from numpy.random import default_rng
 
 from tests.checks.related import findings, verdicts
-from tests.tables import SEEDS, loans, with_split
+from tests.tables import SEEDS, audit, loans, with_split
 
 OVERSAMPLED = [("error", "oversampled-rows")]
 CATEGORIES = ["purpose", "branch"]
@@ -65,3 +65,12 @@ def test_columns_in_proportion_pass(seed):
     weight, stratum = rng.gamma(3, size=1500), rng.integers(60, size=1500)
     table = pd.DataFrame({"weight": weight, "scaled": 0.37 * weight, "stratum": stratum})
     assert verdicts(with_split(table.assign(y=rng.random(1500) < 0.04), rng)) == []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_column_that_follows_from_others_in_most_rows_lines_nothing_up(seed):
+    rng = default_rng(seed)
+    entry, stay = rng.integers(730, 1140, 460), rng.integers(0, 138, 460)
+    leave = entry + stay + 60 * (rng.random(460) < 0.02)
+    table = pd.DataFrame({"entry": entry, "stay": stay, "exit": leave, "y": rng.random(460) < 0.2})
+    assert audit(with_split(table, rng), "oversampled-rows").verdict == "pass"

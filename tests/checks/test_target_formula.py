@@ -170,3 +170,12 @@ def test_impact():
     table = parts(np.random.default_rng(0), 400)
     impact = only_finding(table.assign(y=table.a - table.b), impact=True).impact
     assert impact.leaky > 0.95 and impact.honest < 0.1
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_earlier_years_are_no_formula_where_a_few_rows_are_huge(seed):
+    rng = np.random.default_rng(seed)
+    scale = np.where(rng.random(800) < 0.5, rng.lognormal(15, 2, 800), rng.lognormal(0, 1, 800))
+    noise = np.where(scale > 100, 0.002, 0.2)[:, None] * rng.normal(size=(800, 5))
+    table = pd.DataFrame(scale[:, None] * np.exp(noise.cumsum(axis=1)), columns=[*"abcd", "y"])
+    assert audit(table, "target-formula").verdict == "pass"

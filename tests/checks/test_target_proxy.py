@@ -204,3 +204,10 @@ def test_a_finer_grade_gives_the_grade():
 def test_a_file_sorted_by_the_leaking_flag():
     table = loans(np.random.default_rng(0), task="numeric")
     assert verdict(table.assign(x=table.y > 55).sort_values("x", kind="stable")) == ERROR
+
+
+def test_a_few_widely_spaced_points_on_a_curve_are_no_proof():
+    rng = np.random.default_rng(0)
+    length = rng.permutation(1.25 ** np.arange(40))
+    table = pd.DataFrame({"length": length, "y": length**1.1 * rng.lognormal(0, 0.03, 40)})
+    assert raised(audit(table, "target-proxy")) == [("warning", "target-proxy", ("length",))]

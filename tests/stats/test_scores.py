@@ -4,7 +4,6 @@ from sklearn import metrics
 
 from leakaudit.stats.scores import SCORERS
 
-
 WEIGHTS = np.random.default_rng(0).poisson(size=(3, 300)).astype(float)
 ORACLES = {
     "roc_auc": lambda y, p, w: metrics.roc_auc_score(

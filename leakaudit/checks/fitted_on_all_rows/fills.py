@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from leakaudit.checks.fitted_on_all_rows.evidence import known, probe_values, training_values
-from leakaudit.dataset import Dataset, Frame
+from leakaudit.dataset import Column, Dataset, Frame
 from leakaudit.stats.tails import poisson_tail
 
 _FEWEST_LEVELS = 10
@@ -45,6 +45,12 @@ def _spikes(values: np.ndarray, mean: float) -> set[float]:
     return spikes
 
 
+def _stands_alone(column: Column, fill: float) -> bool:
+    """Amounts that people choose heap up on many round values, and a fill on only one."""
+    level = np.searchsorted(column.levels, fill)
+    return bool(column.counts[level] > 2 * np.delete(column.counts[:-1], level)[1:-1].max())
+
+
 def _is_mean(data: Dataset, frame: Frame, name: str, fill: float) -> bool:
     column = frame[name]
 
@@ -57,6 +63,9 @@ def _is_mean(data: Dataset, frame: Frame, name: str, fill: float) -> bool:
 
     values = known(column.values)
     fine = column.step < _COARSEST_STEP * values.std()
+    is_round = column.step > 0 and round(fill / column.step) % 10 == 0
+    if is_round and not _stands_alone(column, fill):
+        return False
     return fine and fits(values) and not any(map(fits, training_values(data, frame, name)))
 
 
@@ -72,10 +81,8 @@ def _is_median(data: Dataset, frame: Frame, name: str, fill: float) -> bool:
     values = known(column.values)
     chance = (2 * genuine + 1) / math.sqrt(2 * math.pi * (len(values) - spike))
     training = training_values(data, frame, name)
-    # Amounts that people choose heap up on many round values, and a fill on only one.
-    alone = spike > 2 * np.delete(column.counts[:-1], level)[1:-1].max()
     return (
-        alone
+        _stands_alone(column, fill)
         and fill != 0  # changes and returns are often 0, and as often above as below
         and chance < (_MOST_MEDIAN_CHANCE if training else _MOST_PLANNED_CHANCE)
         and imbalance(values) <= genuine

@@ -48,9 +48,10 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     return Outcome(_claims(data, twins, severity, rng), len(frame))
 
 
-def _relabelled(data: Dataset, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    y = data.sample.y
-    room = _SAME_LABEL * data.labelled.y.std() if data.task == "numeric" else 0
+def _relabelled(data: Dataset, twins: Twins, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Where close neighbours are the rule, as in a price list, so are close numeric labels."""
+    y, slack = data.sample.y, 0 if twins.usual else _SAME_LABEL
+    room = slack * data.labelled.y.std() if data.task == "numeric" else 0
     return np.abs(y[first] - y[second]) > room
 
 
@@ -74,8 +75,11 @@ def _severity(
     count = len(leaking)
     if count < _FEWEST_PAIRS:
         return None
-    relabelled = int(_relabelled(data, twins.first[leaking], twins.second[leaking]).sum())
-    unrelated = float(_relabelled(data, *rng.integers(len(frame), size=(2, _RANDOM_PAIRS))).mean())
+    relabelled = int(_relabelled(data, twins, twins.first[leaking], twins.second[leaking]).sum())
+    anyhow = _relabelled(data, twins, *rng.integers(len(frame), size=(2, _RANDOM_PAIRS)))
+    # Where the features predict the label well, any close rows share it.
+    nearby = _relabelled(data, twins, twins.around[:, :1], twins.around[:, 1:])
+    unrelated = float(min(anyhow.mean(), nearby.mean()))
     faithful = relabelled <= unrelated * (_RELABELLED_SHARE * count + twins.expected)
     tight = count >= _FEWEST_TIGHT_PAIRS and np.median(twins.ratio[leaking]) < limits["tight_ratio"]
     if len(np.union1d(twins.first, twins.second)) > limits["entity_share"] * rows:

@@ -6,7 +6,13 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.random import Generator
 
-from leakaudit.checks.related.matches import JUDGED, compared_pairs, extended, prose_evidence
+from leakaudit.checks.related.matches import (
+    JUDGED,
+    compared_pairs,
+    extended,
+    free_texts,
+    prose_evidence,
+)
 from leakaudit.checks.related.space import as_points, declared_keys, finest, spaced, without_ids
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.column import Column
@@ -32,6 +38,7 @@ class Twins:
     first: np.ndarray  # positions in the frame
     second: np.ndarray
     ratio: np.ndarray  # their distance over that to other neighbours; 1 if found as an edit
+    around: np.ndarray  # for some of the pairs: the first row, then its wider neighbours
     usual: bool  # most rows have a neighbour about as near, as the records of entities do
     expected: float  # how many of the pairs across sides chance would give
     differing: dict[str, float]  # for each column, the share of pairs that differ in it
@@ -86,6 +93,13 @@ def _usual(points: np.ndarray, first: np.ndarray, second: np.ndarray) -> bool:
     squared = squared_distances(points[spaced(len(points), _PROBES)], points)
     typical = np.median(np.partition(squared, 1)[:, 1])
     return bool(np.median(((points[first] - points[second]) ** 2).sum(axis=1)) > typical / 4)
+
+
+def _around(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Some of the rows, each with its neighbours beyond the twin."""
+    rows = rows[spaced(len(rows), _PROBES)]
+    nearest = np.argsort(squared_distances(points[rows], points), axis=1)[:, 2 : _RING + 1]
+    return np.column_stack([rows, nearest])
 
 
 class Search:
@@ -170,13 +184,15 @@ class Search:
         else:  # in a grid, most rows are one edit away from another
             usual = 2 * len(np.union1d(first[ratio == 1], second[ratio == 1])) > len(values)
         differing = dict(zip(self._names, differs.mean(axis=0).tolist(), strict=True))
-        return Twins(
-            self._at[first[keep]], self._at[second[keep]], ratio[keep], usual, expected, differing
-        )
+        one, other = self._at[first[keep]], self._at[second[keep]]
+        around = self._at[_around(self._points, first[keep])]
+        return Twins(one, other, ratio[keep], around, usual, expected, differing)
 
     def _prose(self, first: np.ndarray, slack: np.ndarray) -> np.ndarray:
         evidence = np.zeros(len(first))
         for name, room in zip(self._names, slack.T, strict=False):
-            shared = prose_evidence(self._frame, self._frame, [name])[self._at[first]] * (room == 0)
+            shared = prose_evidence(self._frame, free_texts(self._frame, [name]))[
+                self._at[first]
+            ] * (room == 0)
             evidence = np.minimum(evidence, shared)
         return evidence

@@ -11,6 +11,7 @@ from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.sides import PURGED
 from leakaudit.findings import Finding
 from leakaudit.impact import Repair
+from leakaudit.stats.association import standardised
 from leakaudit.stats.coincidence import unexplained_columns
 from leakaudit.stats.grouping import lowest
 from leakaudit.stats.segments import segment_ends
@@ -21,6 +22,7 @@ _MOST_COLUMNS, _ENOUGH_COLUMNS = 24, 4
 _FEWEST_LEVELS, _FINE_LEVELS = 5, 40  # fewer may be the codes of a category, which are not mixed
 _LEVEL_ROWS = 2000
 _OWN_VARIANCE = 1e-4
+_TRIMMED_ROWS, _TRIMMED_ROWS_PER_COLUMN, _TRIMS, _FLAT_SHARE = 400, 6, 4, 0.6
 _MOST_CLASSES, _FEWEST_ROWS = 30, 8
 _SCREEN_PROBES, _FEWEST_PROBES, _SCREEN_ROWS, _SCREEN_TRIES = 48, 10, 2000, 4
 _CONTROL_PROBES, _MOST_ROWS, _TRIES = 400, 6000, 10
@@ -54,6 +56,22 @@ class _Class:
         return self.at[found[found[:, 1] >= 0]]
 
 
+def _independent(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Without the columns that follow from the others in all rows, or just in most."""
+    chosen = unexplained_columns(values, chosen, _OWN_VARIANCE)
+    values = values[spaced(len(values), _TRIMMED_ROWS)]
+    while len(chosen) > 1 and len(values) > _TRIMMED_ROWS_PER_COLUMN * len(chosen):
+        points, flat = standardised(values[:, chosen]), np.ones(len(values), bool)
+        for _ in range(_TRIMS):
+            across = points @ np.linalg.eigh(np.cov(points[flat].T))[1][:, 0]
+            flat = lowest(np.abs(across - np.median(across)), int(_FLAT_SHARE * len(points)))
+        fewer = unexplained_columns(values[flat], chosen, _OWN_VARIANCE)
+        if len(fewer) == len(chosen):
+            break
+        chosen = fewer
+    return chosen
+
+
 def _measurements(data: Dataset) -> tuple[list[str], np.ndarray]:
     """The columns that a sampler would mix, and how far rounding can have moved their values."""
     frame = data.labelled
@@ -67,7 +85,7 @@ def _measurements(data: Dataset) -> tuple[list[str], np.ndarray]:
     usable = fine if fine.sum() >= _ENOUGH_COLUMNS else levels >= _FEWEST_LEVELS
     chosen = np.argsort(-levels, kind="stable")[: min(usable.sum(), _MOST_COLUMNS)]
     # Columns that are in proportion to each other line up in any rows.
-    chosen = unexplained_columns(columns.T, chosen, _OWN_VARIANCE)
+    chosen = _independent(columns.T, chosen)
     # The smallest step is the rounding, also where the column was scaled afterwards.
     rounding = np.where(steps > 0, steps, np.inf)[chosen].min(axis=1, initial=np.inf)
     values = ordered[chosen]

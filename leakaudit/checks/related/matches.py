@@ -56,7 +56,7 @@ class _Frequencies:
     """The chance of a row if its columns were independent: quick, and usually too small."""
 
     def __init__(self, frame: Frame, names: Sequence[str]) -> None:
-        self._sample = frame
+        self._texts = free_texts(frame, names)
         self._tables = {}
         distinct = representatives(dense_codes(frame.hashed(names)))
         for name in names:
@@ -65,7 +65,7 @@ class _Frequencies:
             self._tables[name] = words, np.log(others / len(distinct))
 
     def log_chances(self, frame: Frame) -> np.ndarray:
-        total = prose_evidence(self._sample, frame, list(self._tables))
+        total = prose_evidence(frame, self._texts)
         for name, (words, logs) in self._tables.items():
             hashes = frame[name].hashes
             at = np.minimum(np.searchsorted(words, hashes), len(words) - 1)
@@ -73,12 +73,15 @@ class _Frequencies:
         return total
 
 
-def prose_evidence(sample: Frame, frame: Frame, names: Sequence[str]) -> np.ndarray:
+def free_texts(sample: Frame, names: Sequence[str]) -> list[str]:
+    return [n for n in names if sample[n].kind == "text" and 2 * sample[n].distinct > len(sample)]
+
+
+def prose_evidence(frame: Frame, texts: Sequence[str]) -> np.ndarray:
     """Nobody writes the same long text twice by chance, however few rows there are to show it."""
     prose = np.zeros(len(frame), bool)
-    for name in names:
-        if frame[name].kind == "text" and 2 * sample[name].distinct > len(sample):
-            prose |= arrays.to_floats(pc.binary_length(frame[name].array)) >= _PROSE_BYTES
+    for name in texts:
+        prose |= arrays.to_floats(pc.binary_length(frame[name].array)) >= _PROSE_BYTES
     return prose * _LOG_PROSE_CHANCE
 
 
@@ -90,7 +93,7 @@ def _judged(sample: Frame, suspects: Frame, names: Sequence[str]) -> np.ndarray:
     count, slack = len(ordinary), np.zeros(len(names))
     background = Background(values[:count], family[:count])
     logs = [background.log_chance(values[i], slack, family[i]) for i in range(count, len(values))]
-    return np.array(logs) + prose_evidence(sample, suspects, names)
+    return np.array(logs) + prose_evidence(suspects, free_texts(sample, names))
 
 
 def _numbers(column: Column) -> np.ndarray:

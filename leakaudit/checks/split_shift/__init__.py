@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from leakaudit.checks import Claim, Outcome, Skip, Thresholds
-from leakaudit.checks.split_shift.distances import Difference, differences
+from leakaudit.checks.split_shift.distances import Difference, differences, is_slight
 from leakaudit.checks.split_shift.units import Units, is_counter
 from leakaudit.dataset import Dataset, Frame, Pair
 from leakaudit.dataset.sides import PURGED
@@ -78,6 +78,7 @@ def _confirmed(
         Shift(pair, difference, min(1, chance * tests), excuse)
         for difference in suspects[:_MOST_CONFIRMED]
         if difference.name == data.roles.target or not is_counter(frame[difference.name], masks)
+        if difference.levels or not is_slight(frame[difference.name].values, masks)
         if (chance := difference.chance(units.rows_per_unit(difference.name))) < bar
     ]
 

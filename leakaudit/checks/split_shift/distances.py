@@ -10,6 +10,7 @@ from leakaudit.dataset import Frame, Pair
 from leakaudit.stats.tails import normal_tail
 
 _MOST_LEVELS = 30
+_QUANTILES, _SLIGHT = np.linspace(0.1, 0.9, 33), 0.2
 _SMALLEST_Z = 3  # no correction for the number of columns lets a smaller one through
 
 Masks = tuple[np.ndarray, np.ndarray]
@@ -42,6 +43,13 @@ def _in_values(
         z = 2 * distance * np.sqrt(first * second / (first + second))[:, 0]
         large = np.flatnonzero(z > _SMALLEST_Z).tolist()
         yield [Difference(names[i], float(distance[i]), float(z[i])) for i in large]
+
+
+def is_slight(values: np.ndarray, masks: Masks) -> bool:
+    """Whether the quantiles all but agree, as when heaps of equal values were only nudged."""
+    parts = [values[mask & ~np.isnan(values)] for mask in masks]
+    quantiles = np.array([np.quantile(part, _QUANTILES) for part in parts])
+    return bool(np.abs(quantiles[0] - quantiles[1]).mean() < _SLIGHT * quantiles.std())
 
 
 def _in_shares(name: str, codes: np.ndarray, masks: Masks) -> list[Difference]:

@@ -162,7 +162,7 @@ def known_recipes(tally: Tally, tolerance: float) -> Iterator[Match]:
         moved = formula(Stats(stats.mean + nudge, stats.size, stats.variance)) - formula(stats)
         width = np.nansum(2 * tolerance * nudge / np.abs(moved), axis=1)
         chance = _chance(tally, which, width, tolerance)
-        hit = hits.any(axis=1)
+        hit = hits.max(axis=1)
         tested = hit | ~_collides(tally, formula, tally.code[which], tolerance)
         if match := _judged(tally, recipe, which[tested], hit[tested], chance[tested]):
             yield match

@@ -106,7 +106,10 @@ def _spread(y: np.ndarray) -> float:
 def _slack(frame: Frame, equation: Equation, spread: float) -> np.ndarray:
     """The miss that rounding explains, in each row."""
     by_terms = np.abs(equation.sum.slopes) @ [term.slack(frame) for term in equation.sum.terms]
-    return 1.1 * (by_terms + equation.label.slack(frame, is_label=True)) + 1e-4 * spread
+    rounding = 1.1 * (by_terms + equation.label.slack(frame, is_label=True))
+    # Fitted slopes are a little off too, in proportion to the row: small rows get little room.
+    size = np.abs(equation.sum.slopes) @ [np.abs(term.values(frame)) for term in equation.sum.terms]
+    return rounding + 1e-4 * np.minimum(spread, size + abs(equation.sum.intercept)) + 1e-9 * spread
 
 
 def _refitted(frame: Frame, equation: Equation, rows: np.ndarray, slack: np.ndarray) -> Equation:

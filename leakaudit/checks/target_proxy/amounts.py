@@ -118,7 +118,9 @@ def _monotone(search: Search, name: str) -> Clue | None:
         "pairs of values lie on one monotone curve, which any noise would break."
     )
     evidence = {"pairs": pairs, "pairs_on_curve": on_curve}
-    clue = Clue("error", "monotone", (name,), message, frame.rows[known], evidence)
+    # Few points, far apart, can keep their order under honest noise: times against distances.
+    severity: Severity = "error" if pairs >= 2 * _FEWEST_PAIRS or is_serial(x) else "warning"
+    clue = Clue(severity, "monotone", (name,), message, frame.rows[known], evidence)
     # Trends do not pause together, so ties that the two share show a real map.
     shared_ties = levels == (pairs, pairs) and search.independent[known].sum() >= pairs + 10
     trending = one_way_share(frame.y[search.order]) >= _SORTED and not shared_ties

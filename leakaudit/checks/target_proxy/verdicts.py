@@ -124,7 +124,7 @@ def _strong_clue(search: Search, reading: Reading, rivals: float, proven: bool) 
     if rivals:
         message += (
             f" That is a balanced accuracy of {1 - reading.error:.1%}, where a linear model "
-            f"of the other columns reaches {1 - rivals:.0%}."
+            f"of the other columns reaches {max(0, 1 - rivals):.0%}."
         )
         evidence["rival_balanced_accuracy"] = 1 - rivals
         bars = (", ".join(reading.columns), 1 - reading.error), ("the other columns", 1 - rivals)
