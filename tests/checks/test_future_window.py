@@ -323,3 +323,19 @@ def test_a_centered_mean_of_a_random_walk_inflates_the_score():
         impacts.append(report.findings[0].impact)
     assert min(impact.leaky for impact in impacts) > 0.75
     assert np.mean([impact.honest for impact in impacts]) == pytest.approx(0.5, abs=0.04)
+
+
+@pytest.mark.parametrize("leak", ["forward return", "month's mean"])
+def test_many_honest_indicators_do_not_hide_the_price_as_a_source(leak):
+    days = pd.date_range("2020-01-01", periods=900)
+    price = pd.Series(200 + np.random.default_rng(0).normal(size=900).cumsum())
+    table = pd.DataFrame({"day": days, "price": price, "y": price.shift(-1) > price})
+    for k in (2, 3, 5, 8, 10, 15, 20):
+        made = {"lag": price.shift(k), "mean": price.rolling(k).mean(), "gain": price.pct_change(k)}
+        table = table.assign(**{f"{name}{k}": values for name, values in made.items()})
+    table["x"] = {
+        "forward return": price.shift(-4) / price - 1,
+        "month's mean": price.groupby(days.to_period("M")).transform("mean"),
+    }[leak]
+    report = audit(table.dropna(), "future-window", time="day", cv="time")
+    assert raised(report) == [("error", "future-window", ("x",))]

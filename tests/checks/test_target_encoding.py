@@ -182,3 +182,14 @@ def test_two_subgroups_on_a_falling_line_are_not_leave_one_out():
     homework = -pupils * np.repeat(rng.lognormal(size=40), 2)
     table = pd.DataFrame({"school": room // 2, "homework": homework[room], "y": pupils[room]})
     assert raised(audit(table, RULE)) == []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_noise_or_lost_rows_do_not_hide_a_rate(seed):
+    table = brokers(seed)
+    noise = np.random.default_rng(seed + 10).normal(0, 0.03, len(table))
+    rate = table.groupby("broker").y.transform("mean")
+    assert raised(audit(table.assign(code=rate + noise), RULE)) == BLAMED
+    assert raised(audit(table.assign(code=rate).sample(frac=0.95, random_state=0), RULE)) == BLAMED
+    on_train = table.broker.map(table[table.split == "train"].groupby("broker").y.mean())
+    assert audit(table.assign(code=on_train.fillna(0.4) + noise), RULE).verdict == "pass"

@@ -179,3 +179,14 @@ def test_earlier_years_are_no_formula_where_a_few_rows_are_huge(seed):
     noise = np.where(scale > 100, 0.002, 0.2)[:, None] * rng.normal(size=(800, 5))
     table = pd.DataFrame(scale[:, None] * np.exp(noise.cumsum(axis=1)), columns=[*"abcd", "y"])
     assert audit(table, "target-formula").verdict == "pass"
+
+
+@pytest.mark.parametrize("width", [0.03, 0.1, 0.2])
+def test_separate_clusters_are_no_formula_for_their_class_numbers(width):
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 3, 900)
+    centres = np.array([[0, 0], [1.5, -0.5], [0.7, 1.3]])
+    points = centres[y] + rng.normal(0, width / 2, (900, 2))
+    assert (
+        audit(pd.DataFrame(points, columns=[*"ab"]).assign(y=y), "target-formula").verdict == "pass"
+    )

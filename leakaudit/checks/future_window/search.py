@@ -20,6 +20,7 @@ from leakaudit.stats.association import standardised
 Guess = tuple[Signal, Recipe]
 _MOST_SOURCES, _MOST_SOURCES_UNTIMED, _MOST_DERIVED_SOURCES = 20, 10, 3
 _MOST_HINTS, _SOURCES_PER_KERNEL = 2, 3
+_MOST_ROOTS, _TRAILED = 3, 2.0
 _SHORT_KERNEL = 4
 _PROBES = 100
 _IN_STEP, _UNSORTED = 0.9995, 0.1
@@ -47,10 +48,16 @@ class Search:
 
     @cached_property
     def sources(self) -> list[Signal]:
-        """The label, then the columns whose future shows most in the suspects."""
+        """The label, the levels that others trail, then those whose future shows in the suspects.
+
+        A price ranks low on the last count, since its own lags and means show that future more.
+        """
         rows = [self.index[column.name] for column in self.columns]
         shown = self.screen.strength[rows]
         appeal = shown.max(axis=0, initial=0) + shown.mean(axis=0) + 0.1 * self.screen.persistent
+        trailed = self.screen.strength.sum(axis=1) * self.screen.persistent
+        roots = np.argsort(-trailed, kind="stable")[:_MOST_ROOTS]
+        appeal[roots] += np.where(trailed[roots] > _TRAILED, trailed[roots], 0)
         ranked = sorted(self.signals, key=lambda s: (not s.is_label, -appeal[self.index[s.name]]))
         usable = (s for s in ranked if self._suspects(s) and not s.foreseeable)
         return list(islice(usable, _MOST_SOURCES if self.line.dated else _MOST_SOURCES_UNTIMED))

@@ -49,6 +49,6 @@ def _with_all_rows(
     per_pass = max(1, _CELLS_PER_PASS // (2 * data.rows))
     for start in range(0, len(found), per_pass):
         batch = found[start : start + per_pass]
-        keys = [name for each in batch for key in each.keys + each.falling_keys for name in key]
+        keys = [name for each in batch for key in each.all_keys for name in key]
         names = [*(each.name for each in batch), *keys]
         yield data.fetch(names, lambda frame: ~np.isnan(frame.y)), batch

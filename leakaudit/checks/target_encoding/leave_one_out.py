@@ -5,7 +5,7 @@ Leaving a label out of a total does not hide it, since the other rows reveal the
 
 import numpy as np
 
-from leakaudit.checks.target_encoding.tally import Match, Outcomes, Tally
+from leakaudit.checks.target_encoding.tally import Match, Tally
 from leakaudit.stats.grouping import group_means
 
 _RECIPE = "the leave-one-out mean {}"
@@ -75,10 +75,9 @@ def _candidate_sizes(codes: np.ndarray, labels: np.ndarray, tolerance: float) ->
     return sizes[np.argsort(-counts, kind="stable")[:_MOST_SIZES]]
 
 
-def without_key(
-    codes: np.ndarray, outcomes: Outcomes, scored: np.ndarray, tolerance: float
-) -> Match | None:
+def without_key(tally: Tally, tolerance: float) -> Match | None:
     """Rebuild the categories: in one of n rows, label + (n - 1) * code is always their total."""
+    codes, outcomes, scored = tally.row_codes, tally.outcomes, tally.scored_rows
     if not resembles_mean(codes, outcomes.values):
         return None
     cells, row_cell, weight = np.unique(

@@ -14,7 +14,7 @@ from leakaudit.checks.target_encoding.tally import Match, Tally
 from leakaudit.stats.grouping import dense_codes
 
 _FEWEST_CATEGORIES = 6
-_ONE_WAY_SHARE = _BALANCED_SHARE = 0.75
+_ONE_WAY_SHARE = 0.75
 
 
 def _log_arrangements(strata: np.ndarray, values: np.ndarray) -> float:
@@ -56,8 +56,7 @@ def _could_be_trend(tally: Tally) -> bool:
     """
     steps = np.sign(np.diff(tally.row_codes))
     one_way = abs(steps.sum()) > (2 * _ONE_WAY_SHARE - 1) * np.abs(steps).sum()
-    balanced = np.bincount(tally.size).max() > _BALANCED_SHARE * len(tally.size)
-    return bool(one_way or (balanced and not tally.keyed))
+    return bool(one_way or (tally.is_balanced and not tally.keyed))
 
 
 def orderings(tally: Tally) -> Iterator[Match]:

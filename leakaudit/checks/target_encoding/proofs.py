@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from leakaudit.checks.target_encoding import leave_one_out
+from leakaudit.checks.target_encoding.noisy import noisy_rate
 from leakaudit.checks.target_encoding.ordering import orderings
 from leakaudit.checks.target_encoding.recipes import known_recipes
 from leakaudit.checks.target_encoding.suspects import Key, Suspect, key_codes
@@ -53,30 +54,26 @@ def scopes(frame: Frame, split: Split) -> list[Scope]:
     return [*found, Scope("the training rows", train, train, leaks=False)]
 
 
-def _matches(
-    tally: Tally, falling: bool, periods: bool, tolerance: float
-) -> Iterator[Match | None]:
-    if falling:
+def _matches(frame: Frame, suspect: Suspect, key: Key, tally: Tally) -> Iterator[Match | None]:
+    column = frame[suspect.name]
+    tolerance = column.tolerance if column.step < 1 else 1e-9
+    if key in suspect.falling_keys:
         yield leave_one_out.with_key(tally, tolerance)
         return
-    yield from known_recipes(tally, tolerance)
-    if not periods:
-        yield from orderings(tally)
-    if not tally.keyed:
-        yield leave_one_out.without_key(
-            tally.row_codes, tally.outcomes, tally.scored_rows, tolerance
-        )
+    if key not in suspect.noisy_keys:
+        yield from known_recipes(tally, tolerance)
+        if (frame.roles.order,) not in suspect.keys:  # a trend orders periods honestly
+            yield from orderings(tally)
+    yield noisy_rate(tally) if key else leave_one_out.without_key(tally, tolerance)
 
 
 def _proofs(
     frame: Frame, suspect: Suspect, scope: Scope, forms: Sequence[Outcomes], among: np.ndarray
 ) -> Iterator[Proof]:
     column = frame[suspect.name]
-    tolerance = column.tolerance if column.step < 1 else 1e-9
-    periods = (frame.roles.order,) in suspect.keys  # a trend orders those honestly
     fitted = (form.values[scope.fitted] for form in forms)
     overalls = [Overall(labels.mean(), labels.var(), len(labels)) for labels in fitted]
-    for key in (*suspect.falling_keys, *suspect.keys, ()):
+    for key in (*suspect.all_keys, ()):
         used = among[scope.fitted[among]]
         for name in key:
             used = used[frame[name].present[used]]
@@ -87,8 +84,7 @@ def _proofs(
         for form, overall in zip(forms, overalls, strict=True):
             outcomes = replace(form, values=form.values[used])
             tally = Tally(category, codes, outcomes, overall, scored, keyed=bool(key))
-            matches = _matches(tally, key in suspect.falling_keys, periods, tolerance)
-            for match in filter(None, matches):
+            for match in filter(None, _matches(frame, suspect, key, tally)):
                 yield Proof(suspect.name, key, scope, match, tally, frame.rows[used])
 
 
@@ -104,7 +100,7 @@ def prove(
     column = frame[suspect.name]
     rounds = [np.flatnonzero(~np.isnan(column.values))]
     thinning = min(len(frame) // _TRIAL_ROWS, column.distinct // _TRIAL_CODES)
-    if thinning > 1 and not suspect.falling_keys:  # some whole codes first: most suspects end there
+    if thinning > 1 and suspect.all_keys == suspect.keys:  # most suspects end at a few codes
         rounds.insert(0, rounds[0][column.codes[rounds[0]] % thinning == 0])
     for scope in scopes(frame, split):
         for among in rounds:

@@ -20,6 +20,7 @@ _PROBE_ROWS, _COMPARED_ROWS, _FEWEST_COMPARED = 3000, 120, 8
 _LEAST_Z = 2.5  # K categories of noise give a code a z-score near the root of K
 _KEYS_PER_SUSPECT = 3
 _MOST_DISTINCT = 0.85
+_NOISE = 0.35  # of the column's spread
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,11 @@ class Suspect:
     name: str
     keys: tuple[Key, ...]  # within whose categories the column is constant
     falling_keys: tuple[Key, ...]  # within whose categories it falls as the label rises
+    noisy_keys: tuple[Key, ...]  # within whose categories it varies only a little
+
+    @property
+    def all_keys(self) -> tuple[Key, ...]:
+        return self.falling_keys + self.keys + self.noisy_keys
 
 
 def key_codes(frame: Frame, key: Key) -> np.ndarray:
@@ -50,27 +56,30 @@ def _keys(data: Dataset) -> Iterator[tuple[Key, np.ndarray]]:
 
 def _keys_by_column(
     data: Dataset, names: Sequence[str], values: np.ndarray, forms: Sequence[Outcomes]
-) -> tuple[list[list[Key]], list[list[Key]]]:
-    """Compare a few rows with the first row of their category, in all columns at once."""
-    constant: list[list[Key]] = [[] for _ in names]
-    falling: list[list[Key]] = [[] for _ in names]
+) -> list[list[list[Key]]]:
+    """Each column's constant, falling and noisy keys.
+
+    A few rows are compared with the first row of their category, in all columns at once.
+    """
+    found: list[list[list[Key]]] = [[[], [], []] for _ in names]
+    little = _NOISE * np.nan_to_num(data.profile.moments(names).std())
     for key, codes in _keys(data):
         first = representatives(codes)[codes]
         rows = np.flatnonzero(first != np.arange(len(codes)))
         rows = rows[:: len(rows) // _COMPARED_ROWS + 1]
         if len(rows) < _FEWEST_COMPARED:
             continue
-        change = np.nan_to_num(np.sign(values[rows] - values[first[rows]]))
+        change = np.nan_to_num(values[rows] - values[first[rows]])
         level, falls = ~change.any(axis=0), np.zeros(len(names), bool)
         for form in forms:
             opposite = -np.sign(form.values[rows] - form.values[first[rows]])[:, None]
-            falls |= (change == opposite).mean(axis=0) > 0.95
-        for found, mask in ((constant, level), (falling, falls & ~level)):
-            for index in np.flatnonzero(mask).tolist():
-                known = found[index]
-                if names[index] not in key and not any(set(k) < set(key) for k in known):
-                    known.append(key)
-    return constant, falling
+            falls |= (np.sign(change) == opposite).mean(axis=0) > 0.95
+        kind = np.select([level, falls, np.abs(change).mean(axis=0) < little], [0, 1, 2], -1)
+        for index in np.flatnonzero(kind >= 0).tolist():
+            known = found[index][kind[index]]
+            if names[index] not in key and not any(set(k) < set(key) for k in known):
+                known.append(key)
+    return found
 
 
 def _follows_label(values: np.ndarray, forms: Sequence[Outcomes]) -> np.ndarray:
@@ -83,24 +92,27 @@ def suspects(data: Dataset, forms: Sequence[Outcomes]) -> Iterator[Suspect]:
     frame = data.labelled
     names = data.shortlist(data.of_kind("number"), _MOST_COLUMNS)
     values = frame.matrix(names)
-    follows = _follows_label(values, forms)
-    constant, falling = _keys_by_column(data, names, values, forms)
-    for index, name in enumerate(names):
+    for name, follows, candidates in zip(
+        names,
+        _follows_label(values, forms),
+        _keys_by_column(data, names, values, forms),
+        strict=True,
+    ):
         column = frame[name]
         known = ~np.isnan(column.values)
         if known.sum() < _FEWEST_COMPARED:
             continue
+        constant, falling, noisy = (tuple(keys[:_KEYS_PER_SUSPECT]) for keys in candidates)
         keys = tuple(
-            key
-            for key in constant[index][:_KEYS_PER_SUSPECT]
-            if determines(key_codes(frame, key)[known], column.codes[known])
+            k for k in constant if determines(key_codes(frame, k)[known], column.codes[known])
         )
+        noisy = noisy if follows and data.has_classes and abs(np.nanmean(column.values)) < 1 else ()
         like_mean = column.step != 1 and any(
             resembles_mean(column.values[known], form.values[known]) for form in forms
         )
-        if follows[index] and not (keys or like_mean) and data.sampled:
-            # A second pass is dear: without a key, only few fractional values are worth it.
-            follows[index] = column.step != 1 and column.distinct < len(frame) / 10
-        repeats = 2 < column.distinct < _MOST_DISTINCT * known.sum() or bool(keys)
-        if falling[index] or like_mean or (follows[index] and repeats):
-            yield Suspect(name, keys, tuple(falling[index][:_KEYS_PER_SUSPECT]))
+        if data.sampled:  # a second pass is dear, so only a few fractional values are worth one
+            repeats = column.step != 1 and column.distinct < len(frame) / 10
+        else:
+            repeats = 2 < column.distinct < _MOST_DISTINCT * known.sum()
+        if falling or noisy or like_mean or (follows and (keys or repeats)):
+            yield Suspect(name, keys, falling, noisy)

@@ -11,6 +11,7 @@ from leakaudit.stats.grouping import group_means, representatives
 
 _MOST_CLASSES = 12
 _TINY_CATEGORY = 4
+_BALANCED_SHARE = 0.75
 _SQRT_TWO_PI = 2.5066
 
 
@@ -92,6 +93,11 @@ class Tally:
     def noise(self) -> np.ndarray:
         """How far each mean would move if the scored rows drew their labels again."""
         return np.sqrt(self.variance * self.scored) / self.size
+
+    @property
+    def is_balanced(self) -> bool:
+        """Whether most categories have the same size."""
+        return bool(np.bincount(self.size).max() > _BALANCED_SHARE * len(self.size))
 
     def chance_within(self, width: np.ndarray) -> np.ndarray:
         """An upper bound on the chance that each redrawn mean lands in a range this wide."""

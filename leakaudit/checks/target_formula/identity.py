@@ -33,6 +33,7 @@ _USUAL_SHARE = 0.3
 _FEW_VALUES = 20
 _ALL_ROWS, _MOST_ROWS, _USUAL_COPY = 0.98, 0.9, 0.8  # shares of the rows
 _FINE, _ROUGH, _COARSE = 0.03, 0.1, 0.3  # misses, as a share of the label's spread
+_EVENLY_SPREAD = 0.53  # rounding's typical miss is 0.58 of its largest
 _MANY_ROWS = 200
 _DRIFT = 0.3
 _UNIT_SLOPE = 0.15
@@ -195,8 +196,12 @@ def _is_proof(
 def _rounding_limit(frame: Frame, equation: Equation, rows: int, typical: float) -> float:
     """The fewer the rows, the more easily small honest noise hides within the rounding."""
     terms = len(equation.sum.terms)
+    half_step = np.nanmedian(equation.label.slack(frame, is_label=True))
+    assert frame.label is not None
+    if frame.label.task != "numeric" and typical < _EVENLY_SPREAD * half_step:
+        return _FINE / 10  # separate clusters lie near their class numbers, but not all the way out
     if rows >= _MANY_ROWS and terms > 1:
-        is_rounded_label = typical <= np.nanmedian(equation.label.slack(frame, is_label=True))
+        is_rounded_label = typical <= half_step
         return _COARSE if is_rounded_label else _ROUGH
     return _FINE if rows >= 20 + 4 * terms else _FINE / 10
 

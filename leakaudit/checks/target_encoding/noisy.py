@@ -1,0 +1,37 @@
+"""Class rates with noise added, or computed before some rows were dropped.
+
+No formula fits exactly, yet the code follows each category's rate far more closely than the
+sampling noise of that rate allows any honest column to.
+"""
+
+import numpy as np
+
+from leakaudit.checks.target_encoding.tally import Match, Tally
+from leakaudit.stats.grouping import group_means
+from leakaudit.stats.tails import gamma_lower_tail
+
+_FEWEST_CATEGORIES = 40
+_OF_ALL_NOISE, _OF_SCORED_NOISE = 0.2, 0.6  # the most that the misses may be, in variance
+_SMALLEST_CHANCE = 1e-300
+
+
+def noisy_rate(tally: Tally) -> Match | None:
+    # Categories of one size may be matched sets or periods of a panel, whose rates hardly vary.
+    if not (tally.keyed and tally.outcomes.is_indicator) or tally.is_balanced:
+        return None
+    tested = (tally.scored > 0) & (tally.size > 1)
+    mixed = int((tally.variance[tested] > 0).sum())
+    if mixed < _FEWEST_CATEGORIES:
+        return None
+    size = tally.size[tested]
+    miss = (group_means(tally.category, tally.row_codes) - tally.mean)[tested]
+    seen, of_row = (size * miss**2).sum(), tally.variance[tested] * size / (size - 1)
+    of_scored = (of_row * tally.scored[tested] / size).sum()
+    if seen > min(_OF_ALL_NOISE * of_row.sum(), _OF_SCORED_NOISE * of_scored):
+        return None
+    # Half the degrees of freedom, since the categories' noises differ in size.
+    chance = gamma_lower_tail(mixed / 4, mixed / 4 * seen / of_scored)
+    everywhere = np.ones(len(tally.category), bool)
+    recipe = f"very nearly the mean {tally.outcomes.form}"
+    surprise = -float(np.log(max(chance, _SMALLEST_CHANCE)))
+    return Match(recipe, surprise, everywhere, tally.size[tally.category])
