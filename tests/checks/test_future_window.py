@@ -339,3 +339,10 @@ def test_many_honest_indicators_do_not_hide_the_price_as_a_source(leak):
     }[leak]
     report = audit(table.dropna(), "future-window", time="day", cv="time")
     assert raised(report) == [("error", "future-window", ("x",))]
+
+
+def test_smooth_forecasts_are_no_windows_over_each_other():
+    year = np.arange(60)
+    curves = {f"f{k}": 100 * (1 + k / 100) ** year + k * year**1.5 for k in range(1, 6)}
+    table = pd.DataFrame(curves).assign(year=year, y=np.random.default_rng(0).normal(size=60))
+    assert raised(audit(table, "future-window", time="year", cv="time")) == []

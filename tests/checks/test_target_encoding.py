@@ -193,3 +193,24 @@ def test_noise_or_lost_rows_do_not_hide_a_rate(seed):
     assert raised(audit(table.assign(code=rate).sample(frac=0.95, random_state=0), RULE)) == BLAMED
     on_train = table.broker.map(table[table.split == "train"].groupby("broker").y.mean())
     assert audit(table.assign(code=on_train.fillna(0.4) + noise), RULE).verdict == "pass"
+
+
+def test_a_copy_of_the_label_is_no_noisy_rate():
+    rng = np.random.default_rng(0)
+    key = rng.integers(0, 60, 3000)
+    table = pd.DataFrame({"age": key, "y": (rng.random(3000) < 0.03).astype(int)})
+    assert raised(audit(table.assign(flag=table.y), RULE)) == []
+
+
+def test_a_rating_that_is_the_median_of_a_coarse_label_passes():
+    rng = np.random.default_rng(0)
+    rating = rng.integers(1, 7, 4000)
+    table = pd.DataFrame({"rating": rating, "y": (rating + rng.integers(-2, 3, 4000)).clip(1, 6)})
+    assert raised(audit(with_split(table, rng), RULE)) == []
+
+
+def test_small_rows_among_huge_ones_are_not_leave_one_out():
+    rng = np.random.default_rng(0)
+    scale = np.where(np.arange(1000) % 3 == 0, rng.lognormal(16, 2, 1000), rng.normal(1, 1, 1000))
+    table = pd.DataFrame({"before": 0.9 * scale + rng.random(1000), "y": scale})
+    assert raised(audit(table, RULE)) == []

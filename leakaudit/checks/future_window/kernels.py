@@ -9,10 +9,10 @@ from leakaudit.checks.future_window.signals import Signal
 from leakaudit.checks.future_window.timeline import Timeline, spread_over
 
 _MOST_ROWS = 500
-_ROWS_PER_WEIGHT = 4
+_ROWS_PER_WEIGHT, _ROWS_PER_BLAMED_WEIGHT = 4, 12
 _USUAL_REACH, _LONGEST_REACH = 16, 50
 _TRIMMED_FITS, _KEPT = 3, 0.6
-_HOPELESS, _CLOSE = 0.6, 0.1  # misses, as shares of the column's typical change
+_HOPELESS, _CLOSE, _FORESEEN = 0.6, 0.1, 0.02  # misses, as shares of the column's typical change
 _STANDARD_ERRORS = 4.5
 
 
@@ -73,8 +73,14 @@ def _fitted(
         needed[span] = True
     weights, used = _solved(x[kept][:, needed], y[kept])[0], offsets[needed]
     first, last = int(used[0]), int(used[-1])
+    if last > 0 and len(y) < _ROWS_PER_BLAMED_WEIGHT * len(used):
+        return None
     weighted, past = partial(_weighted, column.line), offsets <= min(0, last - 1)
-    rival = partial(weighted, offsets[past], _solved(x[kept][:, past], y[kept])[0])
+    from_past, level, _ = _solved(x[kept][:, past], y[kept])
+    unforeseen = np.median(np.abs(y - level - x[:, past] @ from_past))
+    if last > 0 and unforeseen < _FORESEEN * column.typical_change:
+        return None  # smooth curves, such as forecasts, are sums of any of each other's rows
+    rival = partial(weighted, offsets[past], from_past)
     centered = first < 0 < last and abs(first + last) <= 1 and len(used) > 2
     return Recipe(
         source,

@@ -139,7 +139,9 @@ class Search:
         if source.is_label:
             ends += self._open_offsets(source, columns)
         families = [*LOOKING_AHEAD, *(Family(end, -1) for end in ends)]
-        return likely_windows(source, columns, families, hints[: 4 * _MOST_HINTS])
+        guesses = likely_windows(source, columns, families, hints[: 4 * _MOST_HINTS])
+        # A function of the row's own label alone is left to target-proxy.
+        return (guess for guess in guesses if guess[1].offsets != (0,))
 
     def _open_offsets(self, label: Signal, columns: Sequence[Signal]) -> list[int]:
         """The row itself and, within the horizon, the label's lags that columns follow best."""

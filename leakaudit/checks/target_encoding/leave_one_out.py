@@ -12,6 +12,7 @@ _RECIPE = "the leave-one-out mean {}"
 _MATCHED_SHARE = 0.9
 _RECOVERED_SHARE = 0.5
 _SLOPE_SLACK = 0.15
+_CLEAR_OF_ROUNDING = 10  # labels that differ by less would share any total
 _NEIGHBOURS, _FIRST_SIZES, _MOST_SIZES = 12, 6, 200
 _SURPRISE_PER_ROW = 0.3  # an honest row falls on the line far less often than 3 times in 4
 
@@ -96,7 +97,8 @@ def without_key(tally: Tally, tolerance: float) -> Match | None:
         category[order] = np.cumsum(np.diff(totals[order], prepend=totals[order[0]]) > slack)
         rows = np.bincount(category, weight)
         mean = np.bincount(category, weight * label) / rows
-        whole = (rows % size == 0) & (np.bincount(category) > 1)
+        spread = np.sqrt(np.bincount(category, weight * (label - mean[category]) ** 2) / rows)
+        whole = (rows % size == 0) & (spread > _CLEAR_OF_ROUNDING * slack)
         size_of_cell[whole[category] & (np.abs(size * mean[category] - totals) <= slack)] = size
     sizes = size_of_cell[row_cell]
     if (sizes > 0)[scored].mean() < _RECOVERED_SHARE or (size_of_cell > 0).sum() < 4:

@@ -24,7 +24,10 @@ def noisy_rate(tally: Tally) -> Match | None:
     if mixed < _FEWEST_CATEGORIES:
         return None
     size = tally.size[tested]
-    miss = (group_means(tally.category, tally.row_codes) - tally.mean)[tested]
+    code = group_means(tally.category, tally.row_codes)
+    if np.var(tally.row_codes - code[tally.category]) > _OF_ALL_NOISE * tally.variance.mean():
+        return None  # a copy of the label has the right rates too
+    miss = (code - tally.mean)[tested]
     seen, of_row = (size * miss**2).sum(), tally.variance[tested] * size / (size - 1)
     of_scored = (of_row * tally.scored[tested] / size).sum()
     if seen > min(_OF_ALL_NOISE * of_row.sum(), _OF_SCORED_NOISE * of_scored):

@@ -14,6 +14,7 @@ from leakaudit.checks.target_encoding.tally import Match, Tally
 
 _PROBE, _PROBED_SHARE = 48, 0.4
 _MATCHED_SHARE = 0.75
+_TIE_PROBE, _MOST_TIED = 5000, 0.1
 _MISS_RATE = 0.02  # rare categories and gaps spoil a few matches
 _BEST_HONEST_PURITY, _PURE_PER_MIXED = 0.9, 3
 _SMALL_SIZES, _COLLIDING_SIZES = np.arange(1, 41), 7
@@ -166,7 +167,9 @@ def known_recipes(tally: Tally, tolerance: float) -> Iterator[Match]:
         tested = hit | ~_collides(tally, formula, tally.code[which], tolerance)
         if match := _judged(tally, recipe, which[tested], hit[tested], chance[tested]):
             yield match
-    if not tally.outcomes.is_indicator:
+    # The median of much-repeated values seldom moves, so an honest rating often equals it.
+    labels = tally.outcomes.values[:_TIE_PROBE]
+    if np.unique(labels, return_counts=True)[1].max() < _MOST_TIED * len(labels):
         hit = np.abs(tally.median - tally.code)[which] <= tolerance
         width = np.full(len(which), max(2 * tolerance, tally.outcomes.step))
         chance = _chance(tally, which, width, tolerance)
