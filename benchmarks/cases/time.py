@@ -54,6 +54,8 @@ def splits(rng: Generator) -> Iterator[Case]:
     yield Case("split by time", table, options=options)
     yield Case("shuffled in time", shuffled(table, rng), rule, options=options)
     reaching = options | {"horizon": "12h"}
+    half_day = table.groupby("meter").load.transform(lambda x: x.rolling(12).sum().shift(-12))
+    table = table.assign(y=half_day.round(3)).dropna()
     yield Case("labels reach the test period", table, rule, options=reaching)
     start = table["at"][table.split == "test"].min()
     near = table["at"].between(start - pd.Timedelta("12h"), start, inclusive="left")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.checks import Claim, Outcome, Thresholds
+from leakaudit.checks import Claim, Outcome, Skip, Thresholds
 from leakaudit.checks.related.claims import (
     blamed_by,
     blaming,
@@ -68,7 +68,10 @@ def _rare_copies(data: Dataset, matches: Matches, limits: Thresholds) -> _Copies
     if not faithful or redated.mean() > 0.5:
         if data.split.plan or 1 - links.keys / links.keyed_rows > limits["replicate_share"]:
             return None
-        if _straddling_tail(data.sample, data.sample.copy_codes)[0] >= limits["p_value"]:
+        # An entity that stands still repeats itself within a side too.
+        repeats, across = links.keyed_rows - links.keys, links.clusters
+        tail = binomial_tail(across, repeats, straddling_chance(data.sample))
+        if min(tail, _straddling_tail(data.sample, data.sample.copy_codes)[0]) >= limits["p_value"]:
             severity = "warning"
     proof = by_chance(matches.expected)
     if relabelled.any():
@@ -125,7 +128,7 @@ def _claims(data: Dataset, key: tuple[str, ...], copies: _Copies, rng: Generator
     new = ~blamed_by(data, ("group-overlap", "oversampled-rows"), links.rows[copies.at])
     at, counterparts = copies.at[new], copies.counterparts[new]
     if not len(at):
-        return []
+        raise Skip("its copies belong to an earlier finding")
     seen = matching(data, len(at), "equal")
     ids = [name for name in data.features if name not in key]
     finding = Finding(

@@ -65,7 +65,7 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     probe = np.sort(probe_rows(data, _PROBE_ROWS, rng))
     frame = frame.take(probe[independent(frame)[probe]])
     if len(frame) < _FEWEST_ROWS:
-        return Outcome([], len(frame))
+        return Outcome([], len(probe))
     numbered = sum(data.roles.kinds[name] == "number" for name in ids)
     leads = []
     for name in ids:
@@ -77,7 +77,7 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         ]
         leads += sorted(found, key=lambda lead: (lead.severity, -lead.explained))[:1]
     groups = [[lead for lead in leads if lead.severity == each] for each in ("error", "warning")]
-    return Outcome([_claim(data, group) for group in groups if group], len(frame))
+    return Outcome([_claim(data, group) for group in groups if group], len(probe))
 
 
 def _is_id(frame: Frame, column: Column) -> bool:

@@ -85,14 +85,6 @@ class Dataset:
         strength = frame.strengths(names)
         return [names[i] for i in np.sort(np.argsort(-strength, kind="stable")[:most])]
 
-    def unexplained(self, frame: Frame) -> np.ndarray:
-        """A mask of the rows that no earlier finding about rows, not columns, blames."""
-        mask = np.ones(len(frame), bool)
-        for finding in self.earlier:
-            if len(finding.offenders.counterparts) or not finding.columns:
-                mask &= ~np.isin(frame.rows, finding.offenders.rows)
-        return mask
-
     def each_chunk(self, names: Iterable[str], work: Callable[[Frame], Result]) -> Iterator[Result]:
         """A second pass: `work` on every row, a chunk at a time, perhaps in other processes.
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from leakaudit.dataset import Dataset, Frame
+from leakaudit.dataset.label import Label
 from leakaudit.dataset.sides import PURGED
 from leakaudit.findings import Impact
 from leakaudit.impact.folds import given_folds, repaired_folds
@@ -17,6 +18,7 @@ from leakaudit.stats.grouping import dense_codes, lowest, top_up
 from leakaudit.stats.scores import SCORERS, bootstrap_weights, interval
 
 MATERIAL_GAIN = 0.03
+_CLEAR_GAIN = 0.15  # no other fold assignment would change the verdict
 MOST_ROWS = 5000
 _MOST_CLASSES = 200
 _RARE_QUOTA = 150
@@ -113,23 +115,34 @@ def _is_scored(predictions: np.ndarray) -> np.ndarray:
     return ~np.isnan(predictions.reshape(len(predictions), -1)[:, 0])
 
 
+def _useful_gain(impact: Impact | None, label: Label) -> float:
+    """Being less wrong than a useless model is no gain."""
+    if impact is None or impact.honest is None:
+        return 0
+    chance = {"binary": 0.5, "multiclass": 1 / len(label.classes), "numeric": 0.0}[label.task]
+    return impact.leaky - max(impact.honest, chance)
+
+
 def measure(data: Dataset, repair: Repair, rng: Generator) -> Measurement | None:
     """What the repair does to the score; None where there is too little to score."""
     label = data.sample.label
     if label is None or (data.has_classes and len(label.classes) > _MOST_CLASSES):
         return None
     frame = _bounded(data, data.labelled if repair.frame is None else repair.frame, repair, rng)
-    trials = list(_trials(data, frame, repair, rng)) if len(frame) else []
-    if not trials:
+    if not len(frame):
         return None
-
     weights = bootstrap_weights(_clusters(frame, repair), rng)
-    metrics = dict.fromkeys([metric_for(label.task), metric_for(label.task, data.spec.metric)])
-    impacts = [_impact(m, frame.y, trials, weights, repair.phrase) for m in metrics]
-    usual, shown = impacts[0], impacts[-1]
-    if usual is None or usual.honest is None or shown is None:
+    trials: list[Trial] = []
+    usual, gain = None, 0.0
+    for trial in _trials(data, frame, repair, rng):
+        trials.append(trial)
+        usual = _impact(metric_for(label.task), frame.y, trials, weights, repair.phrase)
+        gain = _useful_gain(usual, label)
+        if not 0 < gain < _CLEAR_GAIN:
+            break
+    if usual is None:
         return None
+    metric = metric_for(label.task, data.spec.metric)
+    shown = _impact(metric, frame.y, trials, weights, repair.phrase) if data.spec.metric else usual
     sure = usual.inflation_interval is not None and usual.inflation_interval[0] > 0
-    # Being less wrong than a useless model is no gain.
-    chance = {"binary": 0.5, "multiclass": 1 / len(label.classes), "numeric": 0.0}[label.task]
-    return Measurement(shown, sure and usual.leaky - max(usual.honest, chance) >= MATERIAL_GAIN)
+    return Measurement(shown or usual, sure and gain >= MATERIAL_GAIN)

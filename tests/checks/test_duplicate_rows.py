@@ -100,3 +100,17 @@ def test_a_planned_split_fails_only_where_copies_raise_the_score():
     assert verdicts(pd.concat([table, table])) == COPIED
     stray = audit(pd.concat([table, table[:1]]), "duplicate-rows")
     assert [finding.severity for finding in stray.findings] == ["info"]
+
+
+def test_copies_under_new_dates_fail_in_a_table_larger_than_the_sample():
+    table = loans(default_rng(0), 200_000)
+    table.iloc[-50:] = table.iloc[:50].to_numpy()
+    table = table.assign(day=table.index, split=np.where(table.index < 160_000, "train", "test"))
+    (finding,) = audit(table, "duplicate-rows", time="day").findings
+    assert (finding.severity, finding.rows_affected) == ("error", 50)
+
+
+def test_copies_that_a_shared_group_explains_do_not_count_as_a_pass():
+    table = loans(default_rng(0)).assign(person=range(1500), split="train")
+    report = audit(pd.concat([table, table[:40].assign(split="test")]), group="person")
+    assert {run.rule: run.status for run in report.rules}["duplicate-rows"] == "skipped"
