@@ -91,16 +91,17 @@ def split_job(
         ending_of(out)
     (data,) = job.repeatable().inputs.values()
     source = HeldSource.of(open_source([data], job.spec), tell)
+    spec = source.spec
     column, values, report = find_split(
-        replace(source, names=[out]) if out else source, job.spec, shape, tell
+        replace(source, names=[out]) if out else source, spec, shape, tell
     )
     del source  # the cells are read again as they were written, and need the room
     if out is not None:
         tell("Writing the table", 0, 1)
-        write_table(out, data, job.spec, column, values)
-    write_reports(report, job.spec)
+        write_table(out, data, spec, column, values)
+    write_reports(report, spec)
     # The result builds its table on demand, by when the caller may have sorted the frame in place.
-    return SplitResult(column, report, values, data.copy() if is_pandas(data) else data, job.spec)
+    return SplitResult(column, report, values, data.copy() if is_pandas(data) else data, spec)
 
 
 def probe_job(function: FeatureCode, job: Job, progress: Progress | None = None) -> Report:

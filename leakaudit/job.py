@@ -40,22 +40,22 @@ class Job:
         """The inputs, read once. Rules can go back to them until the block ends."""
         source = open_source(list(self.inputs.values()), self.spec)
         with self._runner(progress) as runner:
-            yield build_dataset(source, self.spec, tuple(self.inputs), self.folds, runner)
+            yield build_dataset(source, source.spec, tuple(self.inputs), self.folds, runner)
 
     def pandas_table(self, data: Dataset) -> "pd.DataFrame":
         """The rows of all the inputs in order. If there are several, a column tells the sides."""
         import pandas as pd
 
-        frames = {side: read_pandas(table, self.spec) for side, table in self.inputs.items()}
+        frames = {side: read_pandas(table, data.spec) for side, table in self.inputs.items()}
         if len(frames) == 1:
             return frames[TRAIN]
-        if SPLIT_COLUMN in data.features and not self.spec.split:
+        if SPLIT_COLUMN in data.features and not data.spec.split:
             raise InputError(
                 f"probe adds a column '{SPLIT_COLUMN}', so rename the one in the data."
             )
         for side, frame in frames.items():
-            if side != TRAIN or not self.spec.split:
-                frame[self.spec.split or SPLIT_COLUMN] = NAMES[side]
+            if side != TRAIN or not data.spec.split:
+                frame[data.spec.split or SPLIT_COLUMN] = NAMES[side]
         index = frames[TRAIN].index
         is_counter = index.names == [None] and pd.api.types.is_integer_dtype(index)
         return pd.concat(frames.values(), ignore_index=is_counter)

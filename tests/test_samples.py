@@ -3,7 +3,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from leakaudit import scan
+from leakaudit import scan, split
 from sample_data.make import write_all
 
 SAMPLES = Path(__file__).parent.parent / "sample_data"
@@ -32,3 +32,16 @@ def test_the_script_makes_the_committed_tables(tmp_path):
     assert [path.name for path in made] == sorted(path.name for path in SAMPLES.glob("*.csv"))
     for path in made:
         pd.testing.assert_frame_equal(pd.read_csv(path), pd.read_csv(SAMPLES / path.name))
+
+
+def test_the_chart_shows_the_kernel_of_a_centered_gap():
+    (finding,) = scan(config=SAMPLES / "window_leaky.yaml", impact=False).findings
+    assert [weight for _, weight in finding.chart.points] == [-0.2, -0.2, 0.8, -0.2, -0.2]
+
+
+def test_a_header_in_capitals_gives_the_same_finding(tmp_path):
+    table = pd.read_csv(SAMPLES / "patients_leaky.csv").rename(columns=str.upper)
+    table.to_csv(tmp_path / "upper.csv", index=False)
+    report = scan(tmp_path / "upper.csv", config=SAMPLES / "patients_leaky.yaml", impact=False)
+    assert [(f.rule, f.columns) for f in report.findings] == [("group-overlap", ("PATIENT_ID",))]
+    assert split(tmp_path / "upper.csv", target="y", group="patient_id").report.verdict == "pass"

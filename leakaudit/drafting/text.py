@@ -40,8 +40,9 @@ def write_draft(job: Job, path: Path, progress: Progress | None = None) -> list[
     with replace(job, spec=unplanned).dataset(progress) as data:
         guesses = guess_roles(data)
     time, groups = next(iter(guesses.times), None), tuple(guesses.groups)
-    resolve_roles(structs.replace(job.spec, time=time, group=groups), data.source.schema, ())
-    text = _draft(guesses, job.spec, path)
+    spec = structs.replace(data.spec, horizon=job.spec.horizon, cv=job.spec.cv)
+    resolve_roles(structs.replace(spec, time=time, group=groups), data.source.schema, ())
+    text = _draft(guesses, spec, path)
     write_text(str(path), text)
     return [line for line in text.splitlines() if line and not line.startswith("#")]
 

@@ -6,6 +6,8 @@ from typing import Protocol
 
 import pyarrow as pa
 
+from leakaudit.spec import Spec
+
 
 @dataclass(frozen=True)
 class Chunk:
@@ -26,6 +28,10 @@ class Source(Protocol):
     Every column is float64 (numbers, and booleans as 0 and 1), string, or timestamp[us] in UTC.
     Missing values are nulls, never NaN or empty text.
     """
+
+    @property
+    def spec(self) -> Spec:
+        """The spec that it was opened with, with the roles spelt as in the header."""
 
     @property
     def names(self) -> Sequence[str]:

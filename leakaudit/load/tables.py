@@ -18,6 +18,7 @@ from leakaudit.load.inputs import Input, open_readers
 from leakaudit.load.notes import column_notes
 from leakaudit.load.readers.base import MAX_CELL_BYTES, MIB, Piece, Reader
 from leakaudit.load.source import Chunk, LateTypeError, Source
+from leakaudit.load.spelling import as_in_header
 from leakaudit.load.values import strings
 from leakaudit.load.values.convert import convert
 from leakaudit.load.values.plan import Plan
@@ -31,7 +32,7 @@ class Tables:
     def __init__(
         self, readers: Sequence[Reader], spec: Spec, surveys: Sequence[Survey], is_final: bool
     ) -> None:
-        self._readers, self._spec = readers, spec
+        self._readers, self.spec = readers, spec
         self.plans = plans_for(readers, surveys, spec, is_final)
         self.names = [reader.name for reader in readers]
         self.schema = pa.schema([(name, plan.type) for name, plan in self.plans[0].items()])
@@ -53,12 +54,13 @@ class Tables:
                 first_row += piece.rows
 
     def widened(self, error: LateTypeError) -> Source:
-        return from_all_rows(self._readers, self._spec)
+        return from_all_rows(self._readers, self.spec)
 
 
 def open_source(inputs: Sequence[Input], spec: Spec) -> Source:
     """Open the inputs, given in the order train, valid, test."""
     readers = open_readers(inputs)
+    spec = as_in_header(spec, readers[0].header.columns)
     columns, _ = shared_columns(readers, spec)
     samples = [reader.sample() for reader in readers]
     surveys = [surveyed([table], columns) for table, _ in samples]

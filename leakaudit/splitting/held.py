@@ -8,10 +8,12 @@ import pyarrow as pa
 
 from leakaudit.dataset.runners import Progress, Threads
 from leakaudit.load import Chunk, LateTypeError, Source
+from leakaudit.spec import Spec
 
 
 @dataclass(frozen=True)
 class HeldSource:
+    spec: Spec
     names: Sequence[str]
     saved_indexes: Sequence[str]
     notes: Sequence[str]
@@ -26,7 +28,7 @@ class HeldSource:
                 progress("Reading rows", sum(map(len, tables)), None)
         except LateTypeError as error:
             return cls.of(source.widened(error), progress)
-        return cls(source.names, source.saved_indexes, source.notes, tables)
+        return cls(source.spec, source.names, source.saved_indexes, source.notes, tables)
 
     @property
     def schema(self) -> pa.Schema:

@@ -100,7 +100,7 @@ def _fix(match: Match) -> str:
     if len(recipe.offsets) <= 2:
         return f"Drop it, or look back instead: {source}.shift({recipe.reach})."
     width = recipe.offsets[-1] - recipe.offsets[0] + 1
-    return f"Use a trailing window: {source}.rolling({width})."
+    return f"Take the statistic over a trailing window, {source}.rolling({width}), instead."
 
 
 def _chart(match: Match) -> Chart | None:
@@ -113,7 +113,10 @@ def _chart(match: Match) -> Chart | None:
     return Chart(
         "bars",
         f"The rows of {match.source.name} that {match.column.name} reads",
-        tuple((f"{k:+}", round(float(h), 4)) for k, h in zip(recipe.offsets, heights, strict=True)),
+        tuple(
+            (f"{k:+}" if k else "0", round(float(h), 4))
+            for k, h in zip(recipe.offsets, heights, strict=True)
+        ),
         x_label="rows from now",
         y_label="weight" if recipe.weights else "read",
     )

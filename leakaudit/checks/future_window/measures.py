@@ -39,8 +39,9 @@ class Measure:
 _alone = partial(
     Measure, template="the {of} of {source}", apply=lambda own, it, _: it, uses_own_row=False
 )
+DIFFERENCE = "{source} minus its {of}"
 _AGAINST = {
-    "{source} minus its {of}": lambda own, it, _: own - it,
+    DIFFERENCE: lambda own, it, _: own - it,
     "{source} over its {of}": lambda own, it, _: own / it,
     "the {of} of {source} over its present value": lambda own, it, _: it / own,
     "the log ratio of {source} to its {of}": lambda own, it, _: np.log(own / it),

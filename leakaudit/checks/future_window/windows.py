@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from leakaudit.checks.future_window.measures import (
+    DIFFERENCE,
     LAST_VALUE,
     PICKED,
     Measure,
@@ -80,6 +81,16 @@ def own_value(values: np.ndarray, at: np.ndarray) -> np.ndarray:
     return values[at]
 
 
+def _weights(measure: Measure, offsets: np.ndarray, used: np.ndarray) -> tuple[float, ...]:
+    """The weight of each row that is used, if the measure is linear."""
+    if measure.statistic not in ("mean", "sum"):
+        return ()
+    window = np.isin(used, offsets) / (len(offsets) if measure.statistic == "mean" else 1)
+    if measure.template == DIFFERENCE:
+        return tuple(((used == 0) - window).tolist())
+    return () if measure.uses_own_row else tuple(window.tolist())
+
+
 def window_recipe(source: Signal, measure: Measure, offsets: np.ndarray) -> Recipe:
     single = measure.statistic == "last value" or len(offsets) == 1
     offsets = offsets[-1:] if single else np.sort(offsets)
@@ -99,7 +110,6 @@ def window_recipe(source: Signal, measure: Measure, offsets: np.ndarray) -> Reci
     if picks:  # of a column that only rises, any of these is a plain lead or lag
         places = (0, len(offsets) // 2, -1)
         rivals += [partial(_one_row, compute, offsets, place) for place in places]
-    linear = measure.statistic in ("mean", "sum") and not measure.uses_own_row
     return Recipe(
         source,
         measure.text(source.phrase, statistic),
@@ -107,7 +117,7 @@ def window_recipe(source: Signal, measure: Measure, offsets: np.ndarray) -> Reci
         partial(compute, offsets),
         tuple(rivals),
         offsets=tuple(used.tolist()),
-        weights=(1 / len(used) ** (measure.statistic == "mean"),) * len(used) if linear else (),
+        weights=_weights(measure, offsets, used),
         uses_own_row=measure.uses_own_row,
         picks=picks,
     )

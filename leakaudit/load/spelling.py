@@ -1,0 +1,28 @@
+"""Roles that name a column in another letter case."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from leakaudit.spec import Spec
+
+_ROLES = ("target", "time", "series", "split", "predictions")
+
+
+def as_in_header(spec: Spec, header: Sequence[str]) -> Spec:
+    """The spec with the header's spelling, wherever just one column fits."""
+    by_folded: dict[str, list[str]] = {}
+    for column in header:
+        by_folded.setdefault(column.casefold(), []).append(column)
+
+    def spelt(name: str) -> str:
+        fitting = by_folded.get(name.casefold(), [])
+        return fitting[0] if len(fitting) == 1 else name
+
+    return structs.replace(
+        spec,
+        **{role: spelt(name) for role in _ROLES if (name := getattr(spec, role))},
+        group=tuple(map(spelt, spec.group)),
+        exclude=tuple(map(spelt, spec.exclude)),
+        available={spelt(name): spelt(when) for name, when in spec.available.items()},
+    )
