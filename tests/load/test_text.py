@@ -95,7 +95,7 @@ def test_a_clean_file_needs_no_note(saved):
         (random.Random(0).randbytes(4000), "binary"),
         (b"PK\x03\x04" + b"spreadsheet\n" * 9, "binary"),
         (bytes(500), "binary"),
-        (gzip.compress(CLEAN.encode())[:-20], "truncated"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], "truncated"),
         (b"PAR1 and no more", "truncated"),
         (CLEAN + "4,1", "line 5: the row has 2 cells but the header has 5. The file may be trunc"),
         (CLEAN.replace("Oslo", "Oslo,NO"), "line 3: the row has 6 cells"),
