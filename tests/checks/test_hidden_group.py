@@ -4,7 +4,7 @@ import pytest
 from numpy.random import default_rng
 
 from tests.checks.related import findings, verdicts
-from tests.tables import SEEDS, loans, with_split
+from tests.tables import SEEDS, audit, loans, raised, with_split
 
 HIDDEN = [("error", "hidden-group")]
 
@@ -79,3 +79,13 @@ def test_sorted_files_and_natural_clusters_pass():
     kind = rng.integers(8, size=600)
     blobs = pd.DataFrame(8 * rng.normal(size=(8, 5))[kind] + rng.normal(size=(600, 5)))
     assert verdicts(with_split(blobs.add_prefix("x").assign(y=kind % 2), rng)) == []
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_file_in_order_of_entities_that_are_kept_apart_has_no_leaking_runs(seed):
+    rng = default_rng(seed)
+    people = with_split(loans(rng, 120), rng)
+    table = people.loc[people.index.repeat(6)].reset_index(drop=True)
+    measures = ["amount", "rate", "balance"]
+    table[measures] += rng.normal(0, 0.1, (len(table), 3)) * people[measures].std().to_numpy()
+    assert raised(audit(table, "hidden-group")) == []

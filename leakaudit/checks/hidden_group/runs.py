@@ -50,10 +50,12 @@ def runs(data: Dataset, rows: np.ndarray, limits: Thresholds, rng: Generator) ->
     frame = data.run.take(~np.isnan(data.run.y)) if data.sampled else data.labelled
     if len(frame) < _FEWEST_ROWS:
         return
-    if not data.split.plan and (np.diff(frame.side) != 0).mean() < _INTERLEAVED:
+    # Only neighbours on two sides can leak: runs that a split keeps whole do not count.
+    across = np.flatnonzero((np.diff(frame.side) != 0) | bool(data.split.plan))
+    if len(across) < _INTERLEAVED * len(frame):
         return
     label, at, lag = Trait.label(data, frame), np.arange(len(frame)), len(frame) // _BLOCKS
-    likeness = label.likeness(at[:-1], at[1:])
+    likeness = label.likeness(across, across + 1)
     if not (likeness >= _NEAR and label.likeness(at[:-lag], at[lag:]) <= _FAR):
         return
     if _is_sorted(label.values) and not label.nominal:

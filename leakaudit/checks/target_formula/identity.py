@@ -150,7 +150,7 @@ def _exact(
         return None
     equation = _refitted(frame, equation, close, slack)
     miss = np.abs(equation.miss(frame)[0])
-    holds = miss <= _slack(frame, equation, spread)
+    holds, known = miss <= _slack(frame, equation, spread), ~np.isnan(miss)
     if not _is_proof(data, equation, miss[judged], holds[judged], y[judged], limits):
         return None
     how = "exactly" if miss[holds].max() < 1e-6 * spread else "to rounding"
