@@ -1,12 +1,22 @@
 """The work on chunks, on a Dask cluster. Hashes go from worker to worker, never to the client."""
 
+import pickle
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from leakaudit.dataset.links import BUCKETS
-from leakaudit.dataset.runners import Linked, Progress, Result, Summarise, link_bucket
+from leakaudit.dataset.runners import (
+    Folded,
+    Linked,
+    Progress,
+    Result,
+    Summarise,
+    folded,
+    link_bucket,
+)
 from leakaudit.dataset.summary import Bucket, Summary
 from leakaudit.errors import InputError
 from leakaudit.load.source import Chunk
@@ -16,18 +26,26 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS, WORKER_SECONDS = 4, 60
 _MERGED_AT_ONCE = 8
+_MOST_CHUNKS, _FEWEST_TASKS = 16, 8
+
+Combine = Callable[[Iterator[Any]], Any]
 
 
-def _applied(chunk: Chunk, work: Callable[[Chunk], Result]) -> Result:
-    return work(chunk)
+def _applied(combine: Combine, pickled: bytes, work: Callable[[Chunk], Any]) -> Any:
+    # Unpickled here, or the worker would keep the chunks' open files and buffers with the task.
+    return combine(map(work, pickle.loads(pickled)))
 
 
-def _summary_of(summarised: tuple[Summary, list[Bucket]]) -> Summary:
-    return Summary.merged([summarised[0]])  # merging cuts the samples down to size
+def _summary_of(part: Folded) -> Summary:
+    return part[0]
 
 
-def _bucket_of(summarised: tuple[Summary, list[Bucket]], index: int) -> Bucket:
-    return summarised[1][index]
+def _bucket_of(part: Folded, index: int) -> list[Bucket]:
+    return part[1][index]
+
+
+def _linked(across_sides: bool, parts: list[list[Bucket]]) -> Linked:
+    return link_bucket(across_sides, [*chain.from_iterable(parts)])
 
 
 class Cluster:
@@ -41,9 +59,16 @@ class Cluster:
     def _submit(self, work: Callable[..., Any], *arguments: Any) -> "Future":
         return self._client.submit(work, *arguments, pure=False)
 
-    def _on_each(self, work: Callable[[Chunk], Any], chunks: Iterable[Chunk]) -> list["Future"]:
+    def _on_batches(
+        self, work: Callable[[Chunk], Any], chunks: Iterable[Chunk], combine: Combine
+    ) -> Iterator["Future"]:
+        """One task for some neighbouring chunks, so that a few samples stand for many rows."""
+        listed = list(chunks)
+        size = max(1, min(_MOST_CHUNKS, len(listed) // _FEWEST_TASKS))
         sent_once = self._submit(lambda: work)  # unlike scattered data, this outlives a worker
-        return [self._submit(partial(_applied, chunk), sent_once) for chunk in chunks]
+        for start in range(0, len(listed), size):
+            pickled = pickle.dumps(listed[start : start + size])
+            yield self._submit(partial(_applied, combine, pickled), sent_once)
 
     def _result(self, future: "Future") -> Any:
         """Dask would wait for ever on a cluster that has no worker left."""
@@ -61,11 +86,11 @@ class Cluster:
                 ) from error
 
     def map(self, work: Callable[[Chunk], Result], chunks: Iterable[Chunk]) -> Iterator[Result]:
-        return map(self._result, self._on_each(work, chunks))
+        return chain.from_iterable(map(self._result, [*self._on_batches(work, chunks, list)]))
 
     def summarise(self, work: Summarise, chunks: Iterable[Chunk]) -> tuple[Summary, list[Linked]]:
         summaries, buckets = [], []
-        for both in self._on_each(work, chunks):
+        for both in self._on_batches(work, chunks, folded):
             summaries.append(self._submit(_summary_of, both))
             buckets.append([self._submit(_bucket_of, both, index) for index in range(BUCKETS)])
         while len(summaries) > 1:
@@ -77,8 +102,7 @@ class Cluster:
         summary = self._result(summaries[0])
         across_sides = summary.profile.has_sides
         linked = [
-            self._submit(link_bucket, across_sides, list(parts))
-            for parts in zip(*buckets, strict=True)
+            self._submit(_linked, across_sides, list(parts)) for parts in zip(*buckets, strict=True)
         ]
         return summary, [self._result(future) for future in linked]
 

@@ -14,6 +14,7 @@ from leakaudit.load.source import Chunk
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Summarise = Callable[[Chunk], tuple[Summary, list[Bucket]]]
+Folded = tuple[Summary, list[list[Bucket]]]  # and each bucket's parts
 Linked = dict[KeyColumns, Links]
 Progress = Callable[[str, int, int | None], None]  # the stage, steps done, steps in all if known
 
@@ -32,6 +33,21 @@ class Runner(Protocol):
 
 def link_bucket(across_sides: bool, parts: Sequence[Bucket]) -> Linked:
     return {key: Links.within([part[key] for part in parts], across_sides) for key in parts[0]}
+
+
+def folded(
+    results: Iterable[tuple[Summary, list[Bucket]]], progress: Progress | None = None
+) -> Folded:
+    """Merge each chunk's summary as it comes, so that its rows can be freed."""
+    total: list[Summary] = []
+    buckets: list[list[Bucket]] = [[] for _ in range(BUCKETS)]
+    for summary, parts in results:
+        total = [Summary.merged([*total, summary])]
+        for bucket, part in zip(buckets, parts, strict=True):
+            bucket.append(part)
+        if progress:
+            progress("Reading rows", sum(total[0].profile.rows.values()), None)
+    return total[0], buckets
 
 
 class Threads:
@@ -53,14 +69,7 @@ class Threads:
                 yield pending.popleft().result()
 
     def summarise(self, work: Summarise, chunks: Iterable[Chunk]) -> tuple[Summary, list[Linked]]:
-        total: list[Summary] = []
-        buckets: list[list[Bucket]] = [[] for _ in range(BUCKETS)]
-        for summary, parts in self.map(work, chunks):
-            total = [Summary.merged([*total, summary])]
-            for bucket, part in zip(buckets, parts, strict=True):
-                bucket.append(part)
-            if self._progress:
-                self._progress("Reading rows", sum(total[0].profile.rows.values()), None)
-        link = partial(link_bucket, total[0].profile.has_sides)
+        summary, buckets = folded(self.map(work, chunks), self._progress)
+        link = partial(link_bucket, summary.profile.has_sides)
         # Popping frees each bucket's hashes as soon as they are linked.
-        return total[0], list(self.map(link, (buckets.pop(0) for _ in range(BUCKETS))))
+        return summary, list(self.map(link, (buckets.pop(0) for _ in range(BUCKETS))))
