@@ -19,7 +19,7 @@ def policies(rows: int, leaky: bool = False) -> Batches:
         rng, row = np.random.default_rng(start), np.arange(start, min(start + BATCH, rows))
         size, wealth = len(row), rng.normal(size=len(row))
         columns: dict[str, object] = {"household": row // 4}
-        columns["renewed_at"] = np.datetime64("2015-01-01T00:00:00") + row * 20
+        columns["renewed_at"] = np.datetime64("2015-01-01T00:00:00") + row * np.timedelta64(20, "s")
         for i in range(8):
             columns[f"amount{i}"] = rng.lognormal(5 + 0.1 * i * wealth, 0.6).round(2)
         for i in range(6):
@@ -55,7 +55,7 @@ def panel(series: int, days: int) -> Batches:
     made |= {"change": sales.diff(), "y": sales.shift(-1)}
     table = pd.DataFrame({name: part.to_numpy().ravel().round(4) for name, part in made.items()})
     day = np.repeat(np.arange(days), series)
-    table["day"] = np.datetime64("2020-01-01T00:00:00") + day * 86_400
+    table["day"] = np.datetime64("2020-01-01T00:00:00") + day * np.timedelta64(1, "D")
     table["shop"] = np.tile(np.arange(series), days)
     table["price"] = rng.uniform(1, 9, len(table)).round(2)
     yield table.assign(split=np.where(day < 0.8 * days, "train", "test"))

@@ -145,7 +145,8 @@ def _either_order(
 def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Days since 1970, and whether the calendar has such a day."""
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    start, end = (bound.astype("datetime64[D]").astype(np.int64) for bound in (months, months + 1))
+    bounds = months, months + np.timedelta64(1, "M")
+    start, end = (bound.astype("datetime64[D]").astype(np.int64) for bound in bounds)
     exists = (year >= 1) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
     return start + day - 1, exists
 
