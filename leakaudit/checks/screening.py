@@ -8,7 +8,6 @@ from numpy.random import Generator
 from leakaudit.checks import Skip
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.column import Column
-from leakaudit.dataset.sides import PURGED
 from leakaudit.stats.grouping import joint_codes, lowest, representatives, top_up
 from leakaudit.stats.monotone import one_way_share
 
@@ -104,7 +103,3 @@ def is_serial_column(frame: Frame, column: Column) -> bool:
 def rows_affected(data: Dataset, rows: np.ndarray) -> int | None:
     """A count from a sample is not given as the table's, or an accepted ceiling could hide it."""
     return None if data.sampled else len(rows)
-
-
-def is_labelled(frame: Frame) -> np.ndarray:
-    return ~np.isnan(frame.y) & (frame.side != PURGED)

@@ -17,7 +17,6 @@ from leakaudit.dataset.reservoir import Reservoir
 from leakaudit.dataset.roles import Roles, resolve_roles
 from leakaudit.dataset.runners import Runner, Threads
 from leakaudit.dataset.sides import (
-    PURGED,
     TRAIN,
     Split,
     given_split,
@@ -105,7 +104,7 @@ def _build(
         groups=groups,
         copies=links,
         sample=sample,
-        labelled=sample.take(~np.isnan(sample.y) & (sample.side != PURGED)),
+        labelled=sample.take(sample.is_labelled()),
         run=run,
         source=source,
         framer=replace(framer, label=sample.label),

@@ -11,6 +11,7 @@ from leakaudit import arrays
 from leakaudit.dataset.column import Column
 from leakaudit.dataset.label import Label
 from leakaudit.dataset.roles import Roles
+from leakaudit.dataset.sides import PURGED
 from leakaudit.stats.association import strongest_correlation
 from leakaudit.stats.grouping import dense_codes, representatives
 from leakaudit.stats.hashing import scramble
@@ -96,6 +97,10 @@ class Frame:
         if self.label is None:
             return np.full(len(self), np.nan)
         return self.label.encode(self[self.label.name])
+
+    def is_labelled(self) -> np.ndarray:
+        """True for the rows that have a label and are not purged."""
+        return ~np.isnan(self.y) & (self.side != PURGED)
 
     @cached_property
     def time(self) -> np.ndarray:

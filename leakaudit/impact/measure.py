@@ -8,7 +8,6 @@ from numpy.random import Generator
 
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.label import Label
-from leakaudit.dataset.sides import PURGED
 from leakaudit.findings import Impact
 from leakaudit.impact.folds import given_folds, repaired_folds
 from leakaudit.impact.model import as_ranks, design_matrix, held_out_predictions
@@ -48,7 +47,7 @@ def _clusters(frame: Frame, repair: Repair) -> np.ndarray:
 
 def _bounded(data: Dataset, frame: Frame, repair: Repair, rng: Generator) -> Frame:
     """At most about MOST_ROWS labelled rows: whole clusters, every side and every class."""
-    frame = frame.take(~np.isnan(frame.y) & (frame.side != PURGED))
+    frame = frame.take(frame.is_labelled())
     if len(frame) <= MOST_ROWS:
         return frame
     clusters = _clusters(frame, repair)

@@ -11,7 +11,6 @@ from leakaudit.checks.noise_selection.baseline import baseline
 from leakaudit.checks.noise_selection.bunching import FEWEST_COLUMNS, Bunching, Scores, bunching
 from leakaudit.checks.noise_selection.pool import best_noise, share_above
 from leakaudit.dataset import Dataset, Frame
-from leakaudit.dataset.sides import PURGED
 from leakaudit.findings import Chart, Finding, Impact
 from leakaudit.impact import Repair, measure
 from leakaudit.metrics import metric_for
@@ -32,7 +31,7 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         raise Skip("too few rows for each class" if classes else "too few rows")
     claim = None
     if len(names) >= FEWEST_COLUMNS and _could_be_chosen(data, names, limits):
-        frame = data.fetch(names, lambda rows: ~np.isnan(rows.y) & (rows.side != PURGED))
+        frame = data.fetch(names, Frame.is_labelled)
         claim = _already_chosen(data, frame, names, limits, rng)
     if not claim and len(names) >= max(_FEWEST_WIDE_COLUMNS, limits["wide_ratio"] * data.rows):
         claim = _yet_to_choose(data, names, rng)

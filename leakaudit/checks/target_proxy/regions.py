@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leakaudit.checks.screening import is_labelled
 from leakaudit.checks.target_proxy.search import AMPLE_ROWS, Clue, Partition, Search
 from leakaudit.checks.target_proxy.verdicts import Reading, by_strength
 from leakaudit.dataset import Frame
@@ -135,7 +134,7 @@ def rare_clues(search: Search) -> Iterator[Clue]:
         column = frame[name]
         return column.present & (column.kind == "text" or column.values != usual[name])
 
-    frame = data.fetch(names, lambda f: is_labelled(f) & np.any([filled(f, n) for n in names], 0))
+    frame = data.fetch(names, lambda f: f.is_labelled() & np.any([filled(f, n) for n in names], 0))
     rates = np.bincount(search.classes) / len(search.classes)
     for name in names:
         inside = filled(frame, name)
