@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING
 
 from leakaudit.errors import InputError, LeakError
-from leakaudit.findings import Finding, Report
+from leakaudit.reports.report import Report
+from leakaudit.results.findings import Finding
+from leakaudit.version import __version__ as __version__
 
-__version__ = "0.1.0"
 __all__ = ["Finding", "InputError", "LeakError", "Report", "SplitResult", "probe", "scan", "split"]
 
 if TYPE_CHECKING:

@@ -9,16 +9,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
+from leakaudit.commands.job import Job, prepare
+from leakaudit.commands.split.result import SplitResult
+from leakaudit.config.keywords import FileName, ProbeOptions, ScanOptions, TableOptions
 from leakaudit.dataset.runners import Progress
-from leakaudit.engine import audit
+from leakaudit.engine.audit import audit
 from leakaudit.errors import InputError
-from leakaudit.findings import Report
-from leakaudit.job import Job, prepare
-from leakaudit.keywords import FileName, ProbeOptions, ScanOptions, TableOptions
 from leakaudit.load import Input, open_source
 from leakaudit.load.readers.frames import is_pandas
-from leakaudit.outputs import write_reports
-from leakaudit.splitting.result import SplitResult
+from leakaudit.reports.files import write_reports
+from leakaudit.reports.report import Report
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,7 +67,7 @@ def probe(
 
 def scan_job(job: Job, progress: Progress | None = None) -> Report:
     with job.dataset(progress) as data:
-        report = audit(data, progress)
+        report = Report.of(audit(data, progress))
     write_reports(report, job.spec)
     return report
 
@@ -79,10 +79,10 @@ def split_job(
     out: str | None = None,
     progress: Progress | None = None,
 ) -> SplitResult:
-    from leakaudit.splitting.files import ending_of, write_table
-    from leakaudit.splitting.held import HeldSource
-    from leakaudit.splitting.layout import Shape
-    from leakaudit.splitting.search import find_split
+    from leakaudit.commands.split.files import ending_of, write_table
+    from leakaudit.commands.split.held import HeldSource
+    from leakaudit.commands.split.layout import Shape
+    from leakaudit.commands.split.search import find_split
 
     shape, tell = Shape.of(test_size, folds), progress or (lambda stage, done, total: None)
     if len(job.inputs) > 1 or job.folds is not None:
@@ -92,9 +92,10 @@ def split_job(
     (data,) = job.repeatable().inputs.values()
     source = HeldSource.of(open_source([data], job.spec), tell)
     spec = source.spec
-    column, values, report = find_split(
+    column, values, result = find_split(
         replace(source, names=[out]) if out else source, spec, shape, tell
     )
+    report = Report.of(result)
     del source  # the cells are read again as they were written, and need the room
     if out is not None:
         tell("Writing the table", 0, 1)
@@ -105,10 +106,10 @@ def split_job(
 
 
 def probe_job(function: FeatureCode, job: Job, progress: Progress | None = None) -> Report:
-    from leakaudit.probing import run_probe
+    from leakaudit.commands.probe import run_probe
 
     job = job.repeatable()
     with job.dataset(progress) as data:
-        report = run_probe(function, data, job.pandas_table(data), progress)
+        report = Report.of(run_probe(function, data, job.pandas_table(data), progress))
     write_reports(report, job.spec)
     return report

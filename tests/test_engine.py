@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from benchmarks import workloads
-from leakaudit import catalog, scan
+from leakaudit import scan
 from leakaudit.checks import group_overlap
+from leakaudit.results import catalog
 from tests.tables import audit, loans, raised, with_split
 
 ROOT = Path(__file__).parent.parent

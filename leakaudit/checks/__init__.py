@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from leakaudit.findings import Finding, Offenders
-from leakaudit.impact import Repair
+from leakaudit.analysis.impact import Repair
+from leakaudit.results.findings import Finding, Offenders
 
 Thresholds = Mapping[str, float]
 

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.checks import Claim, Outcome, Skip, Thresholds
-from leakaudit.checks.related.claims import (
+from leakaudit.analysis.related.claims import (
     blamed_by,
     blaming,
     by_chance,
@@ -21,12 +20,13 @@ from leakaudit.checks.related.claims import (
     straddling_chance,
     weighed_unless_few,
 )
-from leakaudit.checks.related.matches import Matches, rare_matches
-from leakaudit.checks.related.space import synthetic_classes
+from leakaudit.analysis.related.matches import Matches, rare_matches
+from leakaudit.analysis.related.space import synthetic_classes
+from leakaudit.checks import Claim, Outcome, Skip, Thresholds
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.links import Links
 from leakaudit.dataset.sides import PURGED
-from leakaudit.findings import Finding, Severity
+from leakaudit.results.findings import Finding, Severity
 from leakaudit.stats.grouping import dense_codes, joint_codes
 from leakaudit.stats.tails import binomial_tail
 from leakaudit.wording import counted, listed

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.impact import Repair
 from leakaudit.checks import Claim, Outcome, Skip, Thresholds, offenders
 from leakaudit.checks.planned import weighed
 from leakaudit.dataset import Dataset
-from leakaudit.findings import EXAMPLE_ROWS, Finding
-from leakaudit.impact import Repair
+from leakaudit.results.findings import EXAMPLE_ROWS, Finding
 from leakaudit.wording import counted
 
 

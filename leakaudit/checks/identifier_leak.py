@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from numpy.random import Generator
 
 from leakaudit import arrays
-from leakaudit.checks import Claim, Outcome, Thresholds
-from leakaudit.checks.screening import (
+from leakaudit.analysis.impact import Repair
+from leakaudit.analysis.screening import (
     has_clock,
     in_order,
     independent,
@@ -22,10 +22,10 @@ from leakaudit.checks.screening import (
     labelled_rows,
     probe_rows,
 )
+from leakaudit.checks import Claim, Outcome, Thresholds
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.column import Column
-from leakaudit.findings import Chart, Finding, Severity
-from leakaudit.impact import Repair
+from leakaudit.results.findings import Chart, Finding, Severity
 from leakaudit.stats.association import label_columns, strongest_correlation
 from leakaudit.stats.grouping import dense_codes, group_means
 from leakaudit.stats.monotone import monotone_pairs, one_way_share

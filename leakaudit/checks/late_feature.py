@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.impact import Repair
 from leakaudit.checks import Claim, Outcome, Skip, Thresholds, offenders
+from leakaudit.config.spec import AFTER_OUTCOME
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.sides import PURGED
 from leakaudit.errors import InputError
-from leakaudit.findings import Finding
-from leakaudit.impact import Repair
-from leakaudit.spec import AFTER_OUTCOME
+from leakaudit.results.findings import Finding
 from leakaudit.stats.grouping import dense_codes, determines
 from leakaudit.wording import counted, listed
 

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from leakaudit.checks import Claim, Outcome, Skip, Thresholds
 from leakaudit.dataset import Dataset
-from leakaudit.findings import Finding, Severity
+from leakaudit.results.findings import Finding, Severity
 from leakaudit.wording import counted, listed
 
 _RESPLIT = "Hold rows out before fitting anything, with train_test_split or leakaudit split."

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from numpy.random import Generator
 
+from leakaudit.analysis.impact import measure
 from leakaudit.checks import Claim
 from leakaudit.dataset import Dataset
-from leakaudit.impact import measure
 
 
 def weighed(data: Dataset, claim: Claim, rng: Generator, cv: str = "") -> Claim:

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.impact import Repair
 from leakaudit.checks import Claim, Outcome, Skip, Thresholds, offenders
 from leakaudit.checks.planned import weighed
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.sides import Pair
-from leakaudit.findings import Chart, Finding, Severity
-from leakaudit.impact import Repair
+from leakaudit.results.findings import Chart, Finding, Severity
 from leakaudit.stats.grouping import dense_codes
 from leakaudit.wording import counted
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from leakaudit import __version__
 from leakaudit.cli import screen
 from leakaudit.cli.flags import CONFIG, DEFAULT_CONFIG, flags, given, spelt, typed
 from leakaudit.config import options
+from leakaudit.version import __version__
 
 _EXIT_CODES = "Exit codes: 0 pass, 1 a leak was found, 2 the audit did not happen or is incomplete."
 _DESCRIBING = CONFIG | options.ROLES | options.READING
@@ -54,7 +54,7 @@ def scan(data: Data = None, **values: Any) -> int:
     DATA is a CSV, TSV or Parquet file, a folder of Parquet files, or - for standard input.
     """
     from leakaudit.api import scan_job
-    from leakaudit.job import prepare
+    from leakaudit.commands.job import prepare
 
     job = prepare(given(values | {"data": data}))
     with screen.progress_bar() as progress:
@@ -72,8 +72,8 @@ def init(
 
     It names the likely roles of DATA's columns. Options given here are written instead of guesses.
     """
-    from leakaudit.drafting.text import write_draft
-    from leakaudit.job import prepare
+    from leakaudit.commands.init.text import write_draft
+    from leakaudit.commands.job import prepare
 
     config = values.pop("config")
     path = config or DEFAULT_CONFIG
@@ -104,7 +104,7 @@ def split(
     The file has the rows and values of DATA, in the same order, and a split column.
     """
     from leakaudit.api import split_job
-    from leakaudit.job import prepare
+    from leakaudit.commands.job import prepare
 
     job = prepare(given(values | {"data": data}), writes=(out,))
     with screen.progress_bar() as progress:
@@ -128,8 +128,8 @@ def probe(
     and on altered copies.
     """
     from leakaudit.api import probe_job
-    from leakaudit.job import prepare
-    from leakaudit.probing import load_function
+    from leakaudit.commands.job import prepare
+    from leakaudit.commands.probe import load_function
 
     job = prepare(given(values | {"data": data}), reads=(code.rpartition(":")[0] or code,))
     with screen.progress_bar() as progress:
@@ -141,8 +141,8 @@ def probe(
 @app.command()
 def explain(rule: Annotated[str | None, typer.Argument(metavar="RULE")] = None) -> int:
     """List the rules, or show one."""
-    from leakaudit import catalog
     from leakaudit.reports.terminal import print_rule, print_rules
+    from leakaudit.results import catalog
 
     with screen.console() as console:
         if rule is None:

@@ -17,11 +17,11 @@ from leakaudit.cli.commands import commands
 from leakaudit.cli.flags import given
 from leakaudit.config.document import read_document
 from leakaudit.config.merge import described_fields
+from leakaudit.config.spec import Spec
 from leakaudit.config.values import typed_fields
 from leakaudit.errors import InputError
-from leakaudit.findings import Report
-from leakaudit.outputs import check_outputs, write_text
-from leakaudit.spec import Spec
+from leakaudit.reports.files import check_outputs, write_text
+from leakaudit.reports.report import Report
 
 _FILES = ("data", "valid", "test")
 _SALVAGED = ("format", "output", *_FILES)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from leakaudit.config.options import Option
-from leakaudit.spec import Spec
+from leakaudit.config.spec import Spec
 
 Command = Callable[..., int]
 

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from leakaudit.errors import InputError
-from leakaudit.findings import Format, Report
+from leakaudit.reports.report import Report
+from leakaudit.results.findings import Format
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from leakaudit import catalog
 from leakaudit.config.document import read_document
 from leakaudit.config.options import FLAG_ONLY
+from leakaudit.config.spec import Spec
 from leakaudit.config.values import typed_fields
 from leakaudit.errors import InputError, unknown_name
-from leakaudit.spec import Spec
+from leakaudit.results import catalog
 
 _INPUT_KEYS = ("data", "valid", "test")
 _OUTPUT_KEYS = ("output", "rows_out", "info_sheet")

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, get_args
 
-from leakaudit.findings import Format, Task
-from leakaudit.spec import DateOrder, Plan
+from leakaudit.config.spec import DateOrder, Plan
+from leakaudit.results.findings import Format, Task
 
 
 class Option(NamedTuple):

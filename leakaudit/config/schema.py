@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from leakaudit.config.options import FLAG_ONLY, SHARED, YAML_ONLY
-from leakaudit.spec import Spec
+from leakaudit.config.spec import Spec
 
 PATH = Path(__file__).parents[1] / "schemas" / "config.schema.json"
 

@@ -7,6 +7,8 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow.compute as pc
 
+from leakaudit.config.keywords import Folds
+from leakaudit.config.spec import Spec
 from leakaudit.dataset.column import Column
 from leakaudit.dataset.dataset import Dataset
 from leakaudit.dataset.frame import Frame
@@ -23,12 +25,11 @@ from leakaudit.dataset.sides import (
     holds_side_names,
     planned_split,
 )
-from leakaudit.dataset.splitter import Folds, splitter_sides
+from leakaudit.dataset.splitter import splitter_sides
 from leakaudit.dataset.summary import Summariser, Summary
 from leakaudit.errors import InputError
 from leakaudit.load.source import Chunk, LateTypeError, Source
-from leakaudit.metrics import metric_for
-from leakaudit.spec import Spec
+from leakaudit.results.metrics import metric_for
 from leakaudit.stats.grouping import joint_codes
 from leakaudit.wording import listed
 

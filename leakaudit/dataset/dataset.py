@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from leakaudit.config.spec import Spec
 from leakaudit.dataset.frame import Frame
 from leakaudit.dataset.framer import Framer
 from leakaudit.dataset.links import Links
@@ -14,9 +15,8 @@ from leakaudit.dataset.roles import Roles
 from leakaudit.dataset.runners import Runner
 from leakaudit.dataset.sides import Split
 from leakaudit.dataset.summary import KeyColumns
-from leakaudit.findings import DataSummary, Finding, Task
 from leakaudit.load.source import Source
-from leakaudit.spec import Spec
+from leakaudit.results.findings import DataSummary, Finding, Task
 
 Result = TypeVar("Result")
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from leakaudit.dataset.column import Column
 from leakaudit.errors import InputError
-from leakaudit.findings import Task
+from leakaudit.results.findings import Task
 from leakaudit.stats.grouping import representatives
 
 MOST_NUMBERED_CLASSES = 20

@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 
 import pyarrow as pa
 
+from leakaudit.config.spec import AFTER_OUTCOME, Spec
 from leakaudit.dataset.column import Kind, kind_of
 from leakaudit.errors import InputError, unknown_name
-from leakaudit.spec import AFTER_OUTCOME, Spec
 
 _DAY = 86_400
 _SECONDS = {

@@ -7,9 +7,9 @@ from itertools import combinations
 
 import numpy as np
 
+from leakaudit.config.spec import Plan
 from leakaudit.dataset.column import Column
 from leakaudit.errors import InputError
-from leakaudit.spec import Plan
 from leakaudit.stats.grouping import representatives
 from leakaudit.wording import listed
 

@@ -4,21 +4,15 @@ Rows that play the same part in every fold share a side code, so folds may overl
 """
 
 from collections.abc import Iterable
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
+from leakaudit.config.keywords import Folds
 from leakaudit.dataset.frame import Frame
 from leakaudit.dataset.sides import FIRST_FOLD, MOST_FOLDS, PURGED, Pair, Split
 from leakaudit.errors import InputError
 from leakaudit.stats.grouping import joint_codes
-
-
-class Splitter(Protocol):
-    def split(self, X: Any, y: Any, groups: Any, /) -> Iterable[tuple[Any, Any]]: ...
-
-
-Folds = Splitter | Iterable[tuple[Any, Any]]
 
 
 def _index_pairs(cv: Folds, frame: Frame) -> Iterable[tuple[Any, Any]]:

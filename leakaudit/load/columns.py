@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from leakaudit.config.spec import Spec
 from leakaudit.errors import InputError
 from leakaudit.load.readers.base import Reader
-from leakaudit.spec import Spec
 from leakaudit.wording import listed
 
 

@@ -8,6 +8,7 @@ from operator import or_
 
 import pyarrow as pa
 
+from leakaudit.config.spec import Spec
 from leakaudit.errors import InputError
 from leakaudit.load.readers.base import Reader
 from leakaudit.load.values.evidence import Evidence, survey
@@ -15,7 +16,6 @@ from leakaudit.load.values.forms import DECIMALS, ORDERS, Form
 from leakaudit.load.values.kinds import Kind, kind_of, missing_markers
 from leakaudit.load.values.plan import Plan
 from leakaudit.load.values.typed import simplified
-from leakaudit.spec import Spec
 
 Survey = dict[str, Evidence]
 

@@ -3,27 +3,15 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import pyarrow as pa
 
+from leakaudit.config.keywords import Input
 from leakaudit.errors import InputError
 from leakaudit.load.readers import files
 from leakaudit.load.readers.base import Reader
 from leakaudit.load.readers.frames import Frame, is_pandas
 from leakaudit.load.readers.text import TextFile
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-class ArrowStream(Protocol):
-    """An Arrow table or reader, a Polars frame, a DuckDB relation and so on."""
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
-
-
-Input: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | ArrowStream"
 
 
 def rereadable(data: Input) -> Input:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import pyarrow as pa
 
-from leakaudit.spec import Spec
+from leakaudit.config.spec import Spec
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,10 @@ class Source(Protocol):
     @property
     def saved_indexes(self) -> Sequence[str]:
         """Columns that hold a data frame's saved index."""
+
+    @property
+    def unreadable(self) -> Sequence[str]:
+        """Columns that the schema lacks: nested ones, and those that only some inputs have."""
 
     @property
     def notes(self) -> Sequence[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from leakaudit.spec import Spec
+from leakaudit.config.spec import Spec
 
 _ROLES = ("target", "time", "series", "split", "predictions")
 

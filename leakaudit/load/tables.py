@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from leakaudit.config.spec import Spec
 from leakaudit.errors import InputError
 from leakaudit.load.columns import shared_columns
 from leakaudit.load.inference import Survey, plans_for, surveyed
@@ -23,7 +24,6 @@ from leakaudit.load.values import strings
 from leakaudit.load.values.convert import convert
 from leakaudit.load.values.plan import Plan
 from leakaudit.load.values.typed import simplified
-from leakaudit.spec import Spec
 
 
 class Tables:
@@ -38,6 +38,8 @@ class Tables:
         self.schema = pa.schema([(name, plan.type) for name, plan in self.plans[0].items()])
         saved = (name for reader in readers for name in reader.header.saved_indexes)
         self.saved_indexes = [name for name in dict.fromkeys(saved) if name in self.plans[0]]
+        every = dict.fromkeys(name for reader in readers for name in reader.header.columns)
+        self.unreadable = [name for name in every if name not in self.plans[0]]
         self.notes = [
             *(note for reader in readers for note in reader.header.notes),
             *shared_columns(readers, spec)[1],

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from leakaudit import arrays
+from leakaudit.config.spec import Spec
 from leakaudit.load.inputs import Input, open_readers
 from leakaudit.load.readers import files
 from leakaudit.load.readers.base import Reader
@@ -19,7 +20,6 @@ from leakaudit.load.values.kinds import Kind
 from leakaudit.load.values.numbers import LARGEST_EXACT
 from leakaudit.load.values.plan import Plan
 from leakaudit.load.values.typed import simplified
-from leakaudit.spec import Spec
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,4 +1,4 @@
-"""Report -> text, one module per format. Each is imported only when it is asked for."""
+"""A result as text, one module per format. Each is imported only when it is asked for."""
 
 from collections.abc import Iterator
 from importlib import import_module
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import get_args
 
 from leakaudit.errors import InputError, unknown_name
-from leakaudit.findings import Format, Report
+from leakaudit.results.findings import Format, Result
 
 _EXTENSIONS: dict[str, Format] = {
     ".json": "json",
@@ -23,7 +23,7 @@ _EXTENSIONS: dict[str, Format] = {
 }
 
 
-def render(report: Report, format: Format) -> str:
+def render(report: Result, format: Format) -> str:
     """The report as text that ends in a newline. `terminal` is plain and 80 columns wide."""
     if format not in get_args(Format):
         raise unknown_name("format", format, get_args(Format))
@@ -42,21 +42,21 @@ def format_of(path: str | PathLike[str]) -> Format:
     return _EXTENSIONS[max(matching, key=len)]
 
 
-def render_for_notebook(report: Report) -> str:
+def render_for_notebook(report: Result) -> str:
     """An HTML fragment whose styles reach nothing outside it."""
     from leakaudit.reports.html import render_fragment
 
     return render_fragment(report)
 
 
-def rows_file(report: Report) -> Iterator[bytes]:
+def rows_file(report: Result) -> Iterator[bytes]:
     """A CSV of every offending row, in pieces."""
     from leakaudit.reports.rows import pieces
 
     return pieces(report)
 
 
-def info_sheet(report: Report) -> str:
+def info_sheet(report: Result) -> str:
     """Markdown: what the audit can say on each type of leak, and what only the author can."""
     from leakaudit.reports.sheet import render
 

@@ -5,22 +5,23 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from leakaudit import __version__, catalog
-from leakaudit.findings import Finding, Report
 from leakaudit.reports.limits import Limits, plain
 from leakaudit.reports.outline import shown, written
 from leakaudit.reports.pictures import pictures
+from leakaudit.results import catalog
+from leakaudit.results.findings import Finding, Result
+from leakaudit.version import __version__
 
 
-def render(report: Report) -> str:
+def render(report: Result) -> str:
     return _filled("page.html", report)
 
 
-def render_fragment(report: Report) -> str:
+def render_fragment(report: Result) -> str:
     return _filled("report.html", report)
 
 
-def _filled(name: str, report: Report) -> str:
+def _filled(name: str, report: Result) -> str:
     template = _environment().get_template(name)
     return written(report, lambda outline: template.render(outline=outline, data=report.data))
 

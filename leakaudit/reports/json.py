@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from leakaudit import __version__
-from leakaudit.findings import Accepted, DataSummary, Finding, Impact, Report, RuleRun
 from leakaudit.reports.limits import Limits, fitted, json_text, plain
+from leakaudit.results.findings import Accepted, DataSummary, Finding, Impact, Result, RuleRun
+from leakaudit.version import __version__
 
 SCHEMA_VERSION = 1
 
 
-def render(report: Report) -> str:
+def render(report: Result) -> str:
     return fitted(lambda limits: json_text(_document(report, limits)))
 
 
-def _document(report: Report, limits: Limits) -> dict[str, Any]:
+def _document(report: Result, limits: Limits) -> dict[str, Any]:
     most = limits.entries
     return {
         "schema_version": SCHEMA_VERSION,

@@ -2,8 +2,8 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from leakaudit.findings import Report
 from leakaudit.reports.outline import Entry, Outline, RuleLine, written
+from leakaudit.results.findings import Result
 
 _SUITE = "leakaudit"
 _COUNTED = {
@@ -14,7 +14,7 @@ _COUNTED = {
 }
 
 
-def render(report: Report) -> str:
+def render(report: Result) -> str:
     # Taken from the report, because the outline of a huge one leaves findings out.
     failing = {finding.rule for finding in report.findings if report.fails(finding)}
     return written(report, lambda outline: _document(outline, failing))

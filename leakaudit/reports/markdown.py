@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from leakaudit.findings import Report
 from leakaudit.reports.outline import Entry, Outline, written
+from leakaudit.results.findings import Result
 
 _COMMENT_BYTES = 65_000  # GitHub refuses a comment of more than 65,536 characters
 _SPECIAL = re.compile(
@@ -39,7 +39,7 @@ def joined(blocks: Iterable[str]) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def render(report: Report) -> str:
+def render(report: Result) -> str:
     return written(report, lambda outline: joined(_blocks(outline)), _COMMENT_BYTES)
 
 

@@ -6,10 +6,10 @@ All text here is printable and within the limits; a format adds only its own esc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from leakaudit.findings import Finding, Report, Status, Verdict
 from leakaudit.reports import phrases
 from leakaudit.reports.limits import MAX_BYTES, Limits, Page, fitted
 from leakaudit.reports.text import clipped, printable
+from leakaudit.results.findings import Finding, Result, Status, Verdict
 from leakaudit.wording import counted, listed
 
 _NAME_CHARACTERS = 60
@@ -70,7 +70,7 @@ class Outline:
     limits: Limits
 
 
-def written(report: Report, write: Callable[[Outline], Page], max_bytes: int = MAX_BYTES) -> Page:
+def written(report: Result, write: Callable[[Outline], Page], max_bytes: int = MAX_BYTES) -> Page:
     """What `write` makes of the fullest outline that fits the size limit."""
     return fitted(lambda limits: write(_outline(report, limits)), max_bytes)
 
@@ -84,7 +84,7 @@ def named_columns(finding: Finding) -> str:
     return printable(listed(names, _HEADING_COLUMNS))
 
 
-def _outline(report: Report, limits: Limits) -> Outline:
+def _outline(report: Result, limits: Limits) -> Outline:
     entries = [
         _entry(finding, limits, fails=report.fails(finding))
         for finding in report.findings[: limits.entries]
@@ -110,7 +110,7 @@ def _outline(report: Report, limits: Limits) -> Outline:
     )
 
 
-def _rule_lines(report: Report, limits: Limits) -> list[RuleLine]:
+def _rule_lines(report: Result, limits: Limits) -> list[RuleLine]:
     """Every rule with a run or a finding, so that a format laid out by rule loses no finding."""
     lines = {
         run.rule: RuleLine(run.rule, run.status, shown(phrases.outcome(run, report.data), limits))
@@ -121,7 +121,7 @@ def _rule_lines(report: Report, limits: Limits) -> list[RuleLine]:
     return list(lines.values())
 
 
-def _problems(report: Report) -> list[str]:
+def _problems(report: Result) -> list[str]:
     error = report.error or ""
     crashes = [
         f"{run.rule} could not finish: {run.reason}"

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from math import isfinite
 
-from leakaudit.findings import SEVERITIES, Accepted, DataSummary, Impact, Report, RuleRun
-from leakaudit.metrics import METRICS
+from leakaudit.results.findings import SEVERITIES, Accepted, DataSummary, Impact, Result, RuleRun
+from leakaudit.results.metrics import METRICS
 from leakaudit.wording import counted, listed
 
 NOT_PROOF = "A pass is not proof that there is no leak: some leave no trace in a table."
@@ -14,7 +14,7 @@ _CLOSE_SCORE_DECIMALS = 3
 _ERROR_DIGITS = 3  # significant digits of RMSE and MAE, which are in the target's units
 
 
-def headline(report: Report) -> str:
+def headline(report: Result) -> str:
     """What follows the verdict: `2 errors and 1 warning, assuming a shuffle split.`"""
     severities = Counter(finding.severity for finding in report.findings)
     counts = [
@@ -106,7 +106,7 @@ def outcome(run: RuleRun, data: DataSummary) -> str:
     return run.reason + (f"; needs {run.enable_with}" if run.enable_with else "")
 
 
-def coverage(report: Report) -> str:
+def coverage(report: Result) -> str:
     """What ran and on how much, and what was skipped, with the flag that would enable it."""
     if not report.rules:
         return ""

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from math import ceil, isfinite
 from typing import Any, Literal
 
-from leakaudit.findings import Chart, Finding, Impact
-from leakaudit.metrics import METRICS
 from leakaudit.reports.phrases import score
 from leakaudit.reports.text import clipped, printable
+from leakaudit.results.findings import Chart, Finding, Impact
+from leakaudit.results.metrics import METRICS
 
 _MOST_POINTS = 200
 _TITLE_CHARACTERS = 160

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from leakaudit.findings import Finding, Report
 from leakaudit.reports.outline import named_columns
+from leakaudit.results.findings import Finding, Result
 
 _HEADER = b"row,rule,counterpart,severity,accepted,columns\n"
 _PIECE_ROWS = 20_000
@@ -13,7 +13,7 @@ _PIECE_ROWS = 20_000
 _FORMULA_START = re.compile(r"""(^|[;,])(?=[\s"]*[-=+@])""")
 
 
-def pieces(report: Report) -> Iterator[bytes]:
+def pieces(report: Result) -> Iterator[bytes]:
     yield _HEADER
     for finding in report.findings:
         yield from _lines(finding, accepted=False)

@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from leakaudit import __version__, catalog
-from leakaudit.findings import Report
 from leakaudit.reports.json import finding_fields
 from leakaudit.reports.limits import Limits, json_text
 from leakaudit.reports.outline import Entry, Outline, written
 from leakaudit.reports.text import clipped
+from leakaudit.results import catalog
+from leakaudit.results.findings import Result
+from leakaudit.version import __version__
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _LEVELS = {"error": "error", "warning": "warning", "info": "note", "accepted": "note"}
@@ -19,11 +20,11 @@ _PROPERTIES = ("columns", "column_count", "sides", "evidence", "rows", "rows_aff
 _HEADER = {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 2}
 
 
-def render(report: Report) -> str:
+def render(report: Result) -> str:
     return written(report, lambda outline: json_text(_log(report, outline)))
 
 
-def _log(report: Report, outline: Outline) -> dict[str, Any]:
+def _log(report: Result, outline: Outline) -> dict[str, Any]:
     rule_ids = [line.rule for line in outline.rules]
     uri = _uri(clipped(report.data.source, outline.limits.characters))
     run = {

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from leakaudit import __version__, catalog
-from leakaudit.findings import Report
 from leakaudit.reports.markdown import bullets, escaped, joined
 from leakaudit.reports.outline import Entry, Outline, RuleLine, written
+from leakaudit.results import catalog
+from leakaudit.results.findings import Result
+from leakaudit.version import __version__
 
 _WORDING = Path(__file__).parent / "templates" / "sheet.toml"
 _STATUSES = {
@@ -19,7 +20,7 @@ _STATUSES = {
 }
 
 
-def render(report: Report) -> str:
+def render(report: Result) -> str:
     wording = tomllib.loads(_WORDING.read_text(encoding="utf-8"))
     return written(report, lambda outline: joined(_blocks(outline, wording)))
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from rich.console import Console
 from rich.text import Text
 
-from leakaudit import catalog
-from leakaudit.findings import Report
 from leakaudit.reports.outline import Entry, Outline, written
 from leakaudit.reports.text import printable
+from leakaudit.results import catalog
+from leakaudit.results.findings import Result
 
 __all__ = ["print_report", "print_rule", "print_rules", "printable", "render"]
 
@@ -39,12 +39,12 @@ class _Paragraph(NamedTuple):
     label: Text = Text()
 
 
-def render(report: Report) -> str:
+def render(report: Result) -> str:
     console = Console(file=StringIO(), width=PLAIN_WIDTH, force_jupyter=False)
     return written(report, lambda outline: _page(outline, console).plain + "\n")
 
 
-def print_report(report: Report, console: Console) -> None:
+def print_report(report: Result, console: Console) -> None:
     console.print(written(report, lambda outline: _page(outline, console)), soft_wrap=True)
 
 

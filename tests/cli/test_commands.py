@@ -5,7 +5,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from leakaudit import __version__, catalog
+from leakaudit import __version__
+from leakaudit.results import catalog
 from tests.shell import leakaudit
 
 QUICK = "--select group-overlap --no-impact"

@@ -3,10 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from leakaudit import InputError, catalog
+from leakaudit import InputError
 from leakaudit.config.document import MOST_BYTES
 from leakaudit.config.merge import build_spec
-from leakaudit.spec import Accept, Spec
+from leakaudit.config.spec import Accept, Spec
+from leakaudit.results import catalog
 
 ALIAS_BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(9)

@@ -6,10 +6,10 @@ import pytest
 import yaml
 
 from leakaudit.config import options
+from leakaudit.config.keywords import ScanOptions
 from leakaudit.config.merge import build_spec
 from leakaudit.config.schema import PATH, schema_text
-from leakaudit.keywords import ScanOptions
-from leakaudit.spec import Spec
+from leakaudit.config.spec import Spec
 
 SAMPLES = sorted((Path(__file__).parents[2] / "sample_data").glob("*.yaml"))
 VALIDATOR = jsonschema.Draft202012Validator(json.loads(PATH.read_text()))

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from leakaudit.config.spec import Spec
 from leakaudit.dataset.build import build_dataset
 from leakaudit.errors import InputError
 from leakaudit.load import open_source
-from leakaudit.spec import Spec
 from tests.tables import loans, with_split
 
 

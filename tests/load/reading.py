@@ -5,9 +5,9 @@ from typing import NamedTuple
 import pyarrow as pa
 import pytest
 
+from leakaudit.config.spec import Spec
 from leakaudit.errors import InputError
 from leakaudit.load import LateTypeError, Source, open_source
-from leakaudit.spec import Spec
 
 
 class Loaded(NamedTuple):

@@ -6,10 +6,10 @@ import random
 import pyarrow as pa
 import pytest
 
+from leakaudit.config.spec import Spec
 from leakaudit.load import LateTypeError, open_source
 from leakaudit.load.inputs import open_readers
 from leakaudit.load.tables import from_all_rows
-from leakaudit.spec import Spec
 from tests.load.reading import cells, load
 
 pytestmark = pytest.mark.usefixtures("small_chunks")

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from leakaudit.config.spec import Spec
 from leakaudit.load import open_source
-from leakaudit.spec import Spec
 from tests.load.reading import cells, load, refusal
 
 NOON = datetime(2024, 1, 31, 12)
@@ -130,7 +130,8 @@ def test_files_are_read_without_importing_pandas(stored, saved):
         saved("k;t;s;b;p\n1,0;31.01.2024;a b;ja;NA\n"),
     ]
     program = (
-        "import sys; from leakaudit.load import open_source; from leakaudit.spec import Spec\n"
+        "import sys; from leakaudit.load import open_source\n"
+        "from leakaudit.config.spec import Spec\n"
         "[chunk.read() for chunk in open_source(sys.argv[1:], Spec(group=('k',))).chunks()]\n"
         "assert not {'pandas', 'pyarrow.dataset'} & set(sys.modules)"
     )

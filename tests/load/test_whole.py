@@ -5,8 +5,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from leakaudit.config.spec import Spec
 from leakaudit.load import delimiter_of, read_pandas, read_verbatim, rereadable
-from leakaudit.spec import Spec
 from tests.load.reading import load
 
 MESSY = "Title\nid;x;day;ok;smoker\n7; 1,50;31.01.2024;True;yes\n;;;;\n8;NA;;False;no\n"

@@ -4,14 +4,14 @@ from array import array
 from dataclasses import replace
 from datetime import date
 
-from leakaudit.findings import (
+from leakaudit import Report
+from leakaudit.results.findings import (
     Accepted,
     Chart,
     DataSummary,
     Finding,
     Impact,
     Offenders,
-    Report,
     RuleRun,
 )
 

@@ -12,8 +12,8 @@ from typing import get_args
 import pytest
 
 from leakaudit.errors import InputError
-from leakaudit.findings import Format, Offenders
 from leakaudit.reports import format_of, info_sheet, render, render_for_notebook
+from leakaudit.results.findings import Format, Offenders
 from tests.reports.examples import CRASHED, FAILED, OVERLAP, REFUSED, saying, with_finding
 
 WRITERS = {name: partial(render, format=name) for name in get_args(Format)} | {
@@ -103,7 +103,7 @@ def test_an_unknown_extension_or_format_is_refused():
 def test_a_format_imports_only_what_it_needs():
     script = """
 import sys
-from leakaudit.findings import Report
+from leakaudit import Report
 Report("pass").render("json")
 assert not {"rich", "jinja2", "numpy"} & set(sys.modules)
 Report("pass").render("terminal")

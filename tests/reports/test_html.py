@@ -4,9 +4,9 @@ from html.parser import HTMLParser
 
 import pytest
 
-from leakaudit.findings import Chart, Impact
 from leakaudit.reports import render_for_notebook
 from leakaudit.reports.pictures import pictures
+from leakaudit.results.findings import Chart, Impact
 from tests.reports.examples import ENCODING, FAILED, OVERLAP, WINDOW, saying, with_finding
 
 

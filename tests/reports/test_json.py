@@ -4,7 +4,7 @@ from importlib.resources import files
 import pytest
 from jsonschema import Draft202012Validator
 
-from leakaudit.findings import Impact
+from leakaudit.results.findings import Impact
 from tests.reports.examples import ALL, FAILED, OVERLAP, saying, with_finding
 
 SCHEMA = json.loads((files("leakaudit") / "schemas/report.schema.json").read_text())

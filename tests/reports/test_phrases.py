@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from leakaudit.findings import Impact, RuleRun
 from leakaudit.reports.phrases import coverage, headline, impact_sentence
+from leakaudit.results.findings import Impact, RuleRun
 from tests.reports.examples import CRASHED, FAILED, PASSED, WINDOW
 
 

@@ -3,8 +3,8 @@ from array import array
 
 import pytest
 
-from leakaudit.findings import Offenders
 from leakaudit.reports import rows_file
+from leakaudit.results.findings import Offenders
 from tests.reports.examples import FAILED, REFUSED, with_finding
 
 

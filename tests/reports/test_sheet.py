@@ -1,9 +1,9 @@
 import re
 from dataclasses import replace
 
-from leakaudit import catalog
-from leakaudit.findings import RuleRun
 from leakaudit.reports import info_sheet
+from leakaudit.results import catalog
+from leakaudit.results.findings import RuleRun
 from tests.reports.examples import FAILED, OVERLAP, PASSED, REFUSED, with_finding
 
 TYPES = ["L1.1", "L1.2", "L1.3", "L1.4", "L2", "L3.1", "L3.2", "L3.3"]

@@ -5,8 +5,8 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
-from leakaudit import catalog
 from leakaudit.reports.terminal import print_report, print_rule, print_rules, printable
+from leakaudit.results import catalog
 from tests.reports.examples import FAILED, PASSED, saying, with_finding
 
 

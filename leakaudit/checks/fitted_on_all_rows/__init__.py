@@ -10,7 +10,7 @@ from numpy.random import Generator
 from leakaudit.checks import Claim, Outcome, Skip, Thresholds
 from leakaudit.checks.fitted_on_all_rows import fills, powers, ranges, scalers
 from leakaudit.dataset import Dataset
-from leakaudit.findings import Finding
+from leakaudit.results.findings import Finding
 from leakaudit.wording import listed
 
 _FEWEST_ROWS = 20

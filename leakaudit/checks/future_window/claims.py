@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from leakaudit.analysis.impact import Repair
 from leakaudit.checks import Claim, Thresholds, offenders
 from leakaudit.checks.future_window.proof import Match
 from leakaudit.dataset import Dataset
-from leakaudit.findings import Chart, Finding
-from leakaudit.impact import Repair
+from leakaudit.results.findings import Chart, Finding
 from leakaudit.wording import counted, listed
 
 _MOST_BARS = 200

@@ -12,18 +12,18 @@ from itertools import chain
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.impact import measure
+from leakaudit.analysis.impact.measure import MATERIAL_GAIN
+from leakaudit.analysis.related.claims import blamed_by, blaming, links_of, require_sides
+from leakaudit.analysis.related.space import declared_keys, unclaimed, without_ids
 from leakaudit.checks import Claim, Outcome, Skip, Thresholds
 from leakaudit.checks.hidden_group.clusters import clusters
 from leakaudit.checks.hidden_group.keys import keys
 from leakaudit.checks.hidden_group.runs import runs
 from leakaudit.checks.hidden_group.suspect import Suspect
 from leakaudit.checks.planned import weighed
-from leakaudit.checks.related.claims import blamed_by, blaming, links_of, require_sides
-from leakaudit.checks.related.space import declared_keys, unclaimed, without_ids
 from leakaudit.dataset import Dataset
-from leakaudit.findings import Finding
-from leakaudit.impact import measure
-from leakaudit.impact.measure import MATERIAL_GAIN
+from leakaudit.results.findings import Finding
 from leakaudit.stats.grouping import representatives
 from leakaudit.wording import counted
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.related.claims import blamed_by
+from leakaudit.analysis.related.space import as_points, finest, spaced, without_ids
 from leakaudit.checks import Thresholds
 from leakaudit.checks.hidden_group.suspect import FEWEST_GROUPS, Suspect, Trait, fine_columns
-from leakaudit.checks.related.claims import blamed_by
-from leakaudit.checks.related.space import as_points, finest, spaced, without_ids
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.stats.grouping import dense_codes
 from leakaudit.stats.neighbours import components, leaves, squared_distances, successive

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.impact.measure import MOST_ROWS
+from leakaudit.analysis.related.space import finest
 from leakaudit.checks import Thresholds
 from leakaudit.checks.hidden_group.suspect import FEWEST_GROUPS, Suspect, Trait
-from leakaudit.checks.related.space import finest
 from leakaudit.dataset import Dataset, Frame
-from leakaudit.impact.measure import MOST_ROWS
 from leakaudit.stats.grouping import dense_codes
 from leakaudit.stats.hashing import uniform
 from leakaudit.stats.neighbours import successive

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.related.space import as_points, finest, without_ids
 from leakaudit.checks import Thresholds
 from leakaudit.checks.hidden_group.suspect import Suspect, Trait, fine_columns
-from leakaudit.checks.related.space import as_points, finest, without_ids
 from leakaudit.dataset import Dataset
 
 _BLOCKS = 25

@@ -8,9 +8,7 @@ repeated visits are alike beyond chance too, so the pairs must also behave as co
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.checks import Claim, Outcome, Skip, Thresholds
-from leakaudit.checks.near_duplicates.twins import Search, Twins
-from leakaudit.checks.related.claims import (
+from leakaudit.analysis.related.claims import (
     blaming,
     by_chance,
     links_of,
@@ -19,9 +17,11 @@ from leakaudit.checks.related.claims import (
     straddling_chance,
     weighed_unless_few,
 )
-from leakaudit.checks.related.space import unclaimed
+from leakaudit.analysis.related.space import unclaimed
+from leakaudit.checks import Claim, Outcome, Skip, Thresholds
+from leakaudit.checks.near_duplicates.twins import Search, Twins
 from leakaudit.dataset import Dataset
-from leakaudit.findings import Finding, Severity
+from leakaudit.results.findings import Finding, Severity
 from leakaudit.stats.neighbours import components
 from leakaudit.stats.tails import binomial_tail
 from leakaudit.wording import listed

@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.random import Generator
 
-from leakaudit.checks.related.matches import (
+from leakaudit.analysis.related.matches import (
     JUDGED,
     compared_pairs,
     extended,
     free_texts,
     prose_evidence,
 )
-from leakaudit.checks.related.space import as_points, declared_keys, finest, spaced, without_ids
+from leakaudit.analysis.related.space import as_points, declared_keys, finest, spaced, without_ids
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.column import Column
 from leakaudit.stats.coincidence import BACKGROUND_ROWS, GAP, Background, beyond_chance

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.impact import Repair, measure
 from leakaudit.checks import Claim, Outcome, Skip, Thresholds
 from leakaudit.checks.noise_selection.baseline import baseline
 from leakaudit.checks.noise_selection.bunching import FEWEST_COLUMNS, Bunching, Scores, bunching
 from leakaudit.checks.noise_selection.pool import best_noise, share_above
 from leakaudit.dataset import Dataset, Frame
-from leakaudit.findings import Chart, Finding, Impact
-from leakaudit.impact import Repair, measure
-from leakaudit.metrics import metric_for
+from leakaudit.results.findings import Chart, Finding, Impact
+from leakaudit.results.metrics import metric_for
 from leakaudit.stats.association import strongest_correlation
 
 _FIX = "Put the selection (SelectKBest, say) in a Pipeline, so that it sees only training rows."

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.impact.folds import cluster_folds
 from leakaudit.dataset import Frame
-from leakaudit.findings import Impact
-from leakaudit.impact.folds import cluster_folds
+from leakaudit.results.findings import Impact
 from leakaudit.stats.association import standardised
 from leakaudit.stats.scores import SCORERS, bootstrap_weights, interval, score
 

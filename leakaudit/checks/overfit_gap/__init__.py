@@ -15,8 +15,8 @@ from leakaudit.checks.overfit_gap.predictions import read_predictions
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.sides import NAMES
 from leakaudit.errors import InputError
-from leakaudit.findings import Chart, Finding
-from leakaudit.metrics import METRICS, Metric, metric_for
+from leakaudit.results.findings import Chart, Finding
+from leakaudit.results.metrics import METRICS, Metric, metric_for
 from leakaudit.stats.grouping import dense_codes
 from leakaudit.stats.scores import SCORERS, bootstrap_weights, interval
 

@@ -6,11 +6,11 @@ make rows repeat and line up in all classes alike, so the least affected class i
 
 from numpy.random import Generator
 
+from leakaudit.analysis.related.claims import require_sides
 from leakaudit.checks import Outcome, Skip, Thresholds
 from leakaudit.checks.oversampled_rows.interpolated import interpolated
 from leakaudit.checks.oversampled_rows.repeated import repeated
 from leakaudit.checks.planned import weighed
-from leakaudit.checks.related.claims import require_sides
 from leakaudit.dataset import Dataset
 
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from leakaudit.analysis.impact import Repair
+from leakaudit.analysis.related.claims import RESAMPLE_AFTER_SPLIT, crossed_sides
+from leakaudit.analysis.related.space import finest, spaced, without_ids
 from leakaudit.checks import Claim, Thresholds, offenders
-from leakaudit.checks.related.claims import RESAMPLE_AFTER_SPLIT, crossed_sides
-from leakaudit.checks.related.space import finest, spaced, without_ids
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.sides import PURGED
-from leakaudit.findings import Finding
-from leakaudit.impact import Repair
+from leakaudit.results.findings import Finding
 from leakaudit.stats.association import standardised
 from leakaudit.stats.coincidence import unexplained_columns
 from leakaudit.stats.grouping import lowest

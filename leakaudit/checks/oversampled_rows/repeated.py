@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from leakaudit.analysis.related.claims import RESAMPLE_AFTER_SPLIT, blaming, matching
+from leakaudit.analysis.related.matches import rare_matches
+from leakaudit.analysis.related.space import content_key
 from leakaudit.checks import Claim, Thresholds
-from leakaudit.checks.related.claims import RESAMPLE_AFTER_SPLIT, blaming, matching
-from leakaudit.checks.related.matches import rare_matches
-from leakaudit.checks.related.space import content_key
 from leakaudit.dataset import Dataset
-from leakaudit.findings import Finding
+from leakaudit.results.findings import Finding
 from leakaudit.stats.tails import binomial_tail
 from leakaudit.wording import counted
 

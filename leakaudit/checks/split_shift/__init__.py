@@ -15,7 +15,7 @@ from leakaudit.checks.split_shift.distances import Difference, differences, is_s
 from leakaudit.checks.split_shift.units import Units, is_counter
 from leakaudit.dataset import Dataset, Frame, Pair
 from leakaudit.dataset.sides import PURGED
-from leakaudit.findings import Chart, Finding
+from leakaudit.results.findings import Chart, Finding
 from leakaudit.stats.grouping import dense_codes, lowest, top_up
 from leakaudit.wording import listed
 

@@ -16,7 +16,7 @@ from leakaudit.checks.target_encoding.proofs import Proof, prove
 from leakaudit.checks.target_encoding.suspects import Suspect, suspects
 from leakaudit.checks.target_encoding.tally import label_forms
 from leakaudit.dataset import Dataset, Frame
-from leakaudit.findings import Severity
+from leakaudit.results.findings import Severity
 
 _TRIES_PER_COLUMN = 20
 _CELLS_PER_PASS = 20_000_000

@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from leakaudit.analysis.impact import Repair
 from leakaudit.checks import Claim, offenders
 from leakaudit.checks.target_encoding.proofs import Proof
 from leakaudit.dataset import Dataset, Frame
-from leakaudit.findings import Chart, Finding, Severity
-from leakaudit.impact import Repair
+from leakaudit.results.findings import Chart, Finding, Severity
 from leakaudit.stats.grouping import group_means
 from leakaudit.wording import counted, listed
 

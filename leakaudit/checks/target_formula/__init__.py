@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.impact import Repair
+from leakaudit.analysis.screening import labelled_rows, probe_rows, rows_affected
 from leakaudit.checks import Claim, Outcome, Thresholds, offenders
-from leakaudit.checks.screening import labelled_rows, probe_rows, rows_affected
 from leakaudit.checks.target_formula import boundary, identity
 from leakaudit.checks.target_formula.terms import Formula, Pool
 from leakaudit.dataset import Dataset
-from leakaudit.findings import Finding
-from leakaudit.impact import Repair
+from leakaudit.results.findings import Finding
 from leakaudit.wording import counted, listed
 
 Finder = Callable[[Dataset, Pool, Thresholds], Formula | None]

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from leakaudit.analysis.screening import independent
 from leakaudit.checks import Thresholds
-from leakaudit.checks.screening import independent
 from leakaudit.checks.target_formula.fitting import MOST_TERMS, leading_first
 from leakaudit.checks.target_formula.terms import LOG, PLAIN, Formula, Pool, Sum, Term
 from leakaudit.dataset import Dataset

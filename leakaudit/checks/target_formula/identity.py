@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from leakaudit.analysis.screening import miss_against_drift
 from leakaudit.checks import Thresholds
-from leakaudit.checks.screening import miss_against_drift
 from leakaudit.checks.target_formula.fitting import MOST_TERMS, robust_fit
 from leakaudit.checks.target_formula.terms import (
     FILLED,
@@ -20,7 +20,7 @@ from leakaudit.checks.target_formula.terms import (
     Term,
 )
 from leakaudit.dataset import Dataset, Frame
-from leakaudit.findings import Severity
+from leakaudit.results.findings import Severity
 from leakaudit.stats.association import standardised
 from leakaudit.stats.linear import least_squares, prune_columns
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leakaudit.checks.screening import probe_values
+from leakaudit.analysis.screening import probe_values
 from leakaudit.dataset import Frame
 from leakaudit.dataset.column import Column
-from leakaudit.findings import Severity
+from leakaudit.results.findings import Severity
 
 _DAY = 86_400
 _SINGLE_PRECISION = 1.2e-7

@@ -12,14 +12,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.checks import Claim, Outcome, Thresholds, offenders
-from leakaudit.checks.screening import (
+from leakaudit.analysis.impact import Repair
+from leakaudit.analysis.screening import (
     in_order,
     labelled_rows,
     probe_rows,
     probe_values,
     rows_affected,
 )
+from leakaudit.checks import Claim, Outcome, Thresholds, offenders
 from leakaudit.checks.target_imputation.spikes import (
     Spike,
     class_spikes,
@@ -27,8 +28,7 @@ from leakaudit.checks.target_imputation.spikes import (
     towering,
 )
 from leakaudit.dataset import Dataset, Frame
-from leakaudit.findings import Finding
-from leakaudit.impact import Repair
+from leakaudit.results.findings import Finding
 from leakaudit.stats.bands import changes
 from leakaudit.stats.grouping import joint_codes
 from leakaudit.stats.tails import binomial_tail

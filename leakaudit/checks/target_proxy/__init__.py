@@ -11,13 +11,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.impact import Repair
+from leakaudit.analysis.screening import labelled_rows, rows_affected
 from leakaudit.checks import Claim, Outcome, Thresholds, offenders
-from leakaudit.checks.screening import labelled_rows, rows_affected
 from leakaudit.checks.target_proxy import amounts, classes, regions, traits, words
 from leakaudit.checks.target_proxy.search import Clue, Search
 from leakaudit.dataset import Dataset
-from leakaudit.findings import Finding
-from leakaudit.impact import Repair
+from leakaudit.results.findings import Finding
 from leakaudit.wording import listed
 
 _FOR_CLASSES = (classes.clues, traits.clues, regions.clues, regions.rare_clues, words.clues)

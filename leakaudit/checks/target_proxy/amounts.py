@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from leakaudit.checks.screening import has_clock, is_serial, miss_against_drift
+from leakaudit.analysis.screening import has_clock, is_serial, miss_against_drift
 from leakaudit.checks.target_proxy.search import (
     AMPLE_ROWS,
     CROWDED,
@@ -14,7 +14,7 @@ from leakaudit.checks.target_proxy.search import (
     Search,
 )
 from leakaudit.dataset import Frame
-from leakaudit.findings import Severity
+from leakaudit.results.findings import Severity
 from leakaudit.stats.association import strongest_correlation
 from leakaudit.stats.bands import balanced_error, changes, expected_crossings, guess_by_band
 from leakaudit.stats.grouping import group_means

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import pyarrow.compute as pc
 
-from leakaudit.checks.screening import is_serial_column
+from leakaudit.analysis.screening import is_serial_column
 from leakaudit.checks.target_proxy.search import Clue, Search
 from leakaudit.checks.target_proxy.verdicts import (
     Reading,

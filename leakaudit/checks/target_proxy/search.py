@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.impact.repair import Values
+from leakaudit.analysis.screening import in_order, independent, probe_rows, probe_values
 from leakaudit.checks import Thresholds
-from leakaudit.checks.screening import in_order, independent, probe_rows, probe_values
 from leakaudit.dataset import Dataset, Frame
-from leakaudit.findings import Chart, Severity
-from leakaudit.impact.repair import Values
+from leakaudit.results.findings import Chart, Severity
 from leakaudit.stats.association import label_columns
 from leakaudit.stats.bands import balanced_error, changes, class_weights
 from leakaudit.stats.grouping import dense_codes

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from leakaudit.checks.target_proxy.search import AMPLE_ROWS, Clue, Partition, Search
-from leakaudit.findings import Severity
+from leakaudit.results.findings import Severity
 from leakaudit.stats.bands import changes, cross_table
 
 _FEWEST_MARKED = 20

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leakaudit.checks.screening import has_clock
+from leakaudit.analysis.screening import has_clock
 from leakaudit.checks.target_proxy.search import AMPLE_ROWS, CROWDED, FEW_LEVELS, Clue, Search
-from leakaudit.findings import Chart
+from leakaudit.results.findings import Chart
 from leakaudit.stats.bands import expected_crossings
 
 _FEWEST_IN_CLASS = 10

@@ -8,14 +8,14 @@ from dataclasses import replace
 
 from numpy.random import Generator
 
+from leakaudit.analysis.impact import Repair, measure
 from leakaudit.checks import Claim, Outcome, Skip, Thresholds
 from leakaudit.checks.winners_curse.luck import Luck
 from leakaudit.checks.winners_curse.scored import Scored, scored_rows
 from leakaudit.dataset import Dataset
 from leakaudit.errors import InputError
-from leakaudit.findings import Chart, Finding, Interval
-from leakaudit.impact import Repair, measure
-from leakaudit.metrics import Metric, metric_for
+from leakaudit.results.findings import Chart, Finding, Interval
+from leakaudit.results.metrics import Metric, metric_for
 
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:

@@ -7,7 +7,7 @@ import numpy as np
 from leakaudit.checks import Skip
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.sides import TEST
-from leakaudit.metrics import Metric
+from leakaudit.results.metrics import Metric
 from leakaudit.stats.association import label_columns
 
 

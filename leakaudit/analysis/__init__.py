@@ -1,0 +1,1 @@
+"""What rules share: candidates, related rows, fills, and the reference model."""

@@ -1,0 +1,147 @@
+"""Score the reference model twice, and put intervals on the result."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from leakaudit.analysis.impact.folds import given_folds, repaired_folds
+from leakaudit.analysis.impact.model import as_ranks, design_matrix, held_out_predictions
+from leakaudit.analysis.impact.repair import Repair, Values
+from leakaudit.dataset import Dataset, Frame
+from leakaudit.dataset.label import Label
+from leakaudit.results.findings import Impact
+from leakaudit.results.metrics import Metric, metric_for
+from leakaudit.stats.grouping import dense_codes, lowest, top_up
+from leakaudit.stats.scores import SCORERS, bootstrap_weights, interval
+
+MATERIAL_GAIN = 0.03
+_CLEAR_GAIN = 0.15  # no other fold assignment would change the verdict
+MOST_ROWS = 5000
+_MOST_CLASSES = 200
+_RARE_QUOTA = 150
+_TIME_BLOCKS = 50
+_FEWEST_CLUSTERS = 20
+_REPEATS, _REPEATED_ROWS = 3, 2000
+
+Trial = tuple[np.ndarray, np.ndarray]  # the leaky model's predictions, and the honest one's
+
+
+@dataclass(frozen=True)
+class Measurement:
+    impact: Impact
+    material: bool  # the task's usual metric gains at least MATERIAL_GAIN, and surely more than 0
+
+
+def _clusters(frame: Frame, repair: Repair) -> np.ndarray:
+    """Codes of the rows that are not independent of each other."""
+    if repair.together:
+        return dense_codes(repair.together(frame))
+    if frame.roles.groups:
+        return frame.group_codes(frame.roles.groups[0])
+    if frame.roles.time:
+        return dense_codes(np.floor(frame[frame.roles.time].ranks * _TIME_BLOCKS))
+    return np.arange(len(frame))
+
+
+def _bounded(data: Dataset, frame: Frame, repair: Repair, rng: Generator) -> Frame:
+    """At most about MOST_ROWS labelled rows: whole clusters, every side and every class."""
+    frame = frame.take(frame.is_labelled())
+    if len(frame) <= MOST_ROWS:
+        return frame
+    clusters = _clusters(frame, repair)
+    if np.bincount(clusters)[clusters].mean() * _FEWEST_CLUSTERS > MOST_ROWS:
+        clusters = np.arange(len(frame))
+    priority = rng.random(clusters.max() + 1)[clusters]
+    keep = lowest(priority, MOST_ROWS)
+    for strata in [frame.side, *([frame.y] if data.has_classes else [])]:
+        codes = dense_codes(strata)
+        keep = top_up(keep, priority, codes, min(_RARE_QUOTA, MOST_ROWS // (codes.max() + 1) or 1))
+    return frame.take(keep)
+
+
+def _widened(matrix: np.ndarray, extra: Values) -> np.ndarray:
+    return np.column_stack([matrix, *map(as_ranks, extra.values())]).astype(np.float32)
+
+
+def _trials(data: Dataset, frame: Frame, repair: Repair, rng: Generator) -> Iterator[Trial]:
+    hidden = {*repair.drop, *repair.unused}
+    shared = design_matrix(frame, [name for name in data.features if name not in hidden])
+    blamed = {name: frame[name].values for name in repair.drop}
+    as_given = _widened(shared, blamed | dict(repair.exposed(frame) if repair.exposed else {}))
+
+    def as_repaired(train: np.ndarray) -> np.ndarray:
+        return _widened(shared, repair.refit(frame, train)) if repair.refit else shared
+
+    # On a small table, the luck of two different fold assignments could pass for a gain.
+    refolded = data.split.plan and (repair.together or repair.in_time_order)
+    for _ in range(_REPEATS if refolded and len(frame) <= _REPEATED_ROWS else 1):
+        given = given_folds(data, frame, rng)
+        repaired = repaired_folds(data, frame, given, repair, rng)
+        seed = int(rng.integers(2**31))
+        leaky = held_out_predictions(lambda _: as_given, frame, given, seed)
+        honest = held_out_predictions(as_repaired, frame, repaired, seed)
+        if repair.in_time_order and data.split.plan:
+            leaky[~_is_scored(honest)] = np.nan  # the same period for both, or drift would count
+        if _is_scored(leaky).any() and _is_scored(honest).any():
+            yield leaky, honest
+
+
+def _impact(
+    metric: Metric, y: np.ndarray, trials: list[Trial], weights: np.ndarray, phrase: str
+) -> Impact | None:
+    def scores(predicted: np.ndarray) -> np.ndarray:
+        scored = _is_scored(predicted)
+        return SCORERS[metric.name](y[scored], predicted[scored], weights[:, scored])
+
+    leaky, honest = np.mean([[*map(scores, trial)] for trial in trials], axis=0)
+    if not np.isfinite(leaky[0] + honest[0]):
+        return None
+    gain = leaky - honest if metric.higher_is_better else honest - leaky
+    return Impact(
+        metric=metric.name,
+        leaky=float(leaky[0]),
+        honest=float(honest[0]),
+        repair=phrase,
+        honest_interval=interval(honest),
+        inflation_interval=interval(gain),
+        rows=int(_is_scored(trials[0][1]).sum()),
+    )
+
+
+def _is_scored(predictions: np.ndarray) -> np.ndarray:
+    return ~np.isnan(predictions.reshape(len(predictions), -1)[:, 0])
+
+
+def _useful_gain(impact: Impact | None, label: Label) -> float:
+    """Being less wrong than a useless model is no gain."""
+    if impact is None or impact.honest is None:
+        return 0
+    chance = {"binary": 0.5, "multiclass": 1 / len(label.classes), "numeric": 0.0}[label.task]
+    return impact.leaky - max(impact.honest, chance)
+
+
+def measure(data: Dataset, repair: Repair, rng: Generator) -> Measurement | None:
+    """What the repair does to the score; None where there is too little to score."""
+    label = data.sample.label
+    if label is None or (data.has_classes and len(label.classes) > _MOST_CLASSES):
+        return None
+    frame = _bounded(data, data.labelled if repair.frame is None else repair.frame, repair, rng)
+    if not len(frame):
+        return None
+    weights = bootstrap_weights(_clusters(frame, repair), rng)
+    trials: list[Trial] = []
+    usual, gain = None, 0.0
+    for trial in _trials(data, frame, repair, rng):
+        trials.append(trial)
+        usual = _impact(metric_for(label.task), frame.y, trials, weights, repair.phrase)
+        gain = _useful_gain(usual, label)
+        if not 0 < gain < _CLEAR_GAIN:
+            break
+    if usual is None:
+        return None
+    metric = metric_for(label.task, data.spec.metric)
+    shown = _impact(metric, frame.y, trials, weights, repair.phrase) if data.spec.metric else usual
+    sure = usual.inflation_interval is not None and usual.inflation_interval[0] > 0
+    return Measurement(shown or usual, sure and gain >= MATERIAL_GAIN)

@@ -1,0 +1,1 @@
+"""What `init`, `split` and `probe` do beyond an audit."""

@@ -1,0 +1,111 @@
+"""One piece of work as the user asked for it: the Spec, the tables, and where they came from."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from leakaudit.config.keywords import Folds
+from leakaudit.config.merge import build_spec
+from leakaudit.config.spec import SPLIT_COLUMN, Spec
+from leakaudit.dataset import Dataset
+from leakaudit.dataset.build import build_dataset
+from leakaudit.dataset.runners import Progress, Runner, Threads
+from leakaudit.dataset.sides import NAMES, TEST, TRAIN, VALID
+from leakaudit.errors import InputError
+from leakaudit.load import Input, open_source, read_pandas, rereadable
+from leakaudit.load.readers.files import is_parquet
+from leakaudit.reports.files import check_outputs, report_paths
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SIDES = {"data": TRAIN, "valid": VALID, "test": TEST}
+
+
+@dataclass(frozen=True)
+class Job:
+    spec: Spec
+    inputs: Mapping[int, Input]  # by side code, in the order train, valid, test
+    folds: Folds | None = None
+
+    def repeatable(self) -> "Job":
+        """The same job, with any pipe or one-off stream kept so that it can be opened again."""
+        return replace(self, inputs={side: rereadable(each) for side, each in self.inputs.items()})
+
+    @contextmanager
+    def dataset(self, progress: Progress | None = None) -> Iterator[Dataset]:
+        """The inputs, read once. Rules can go back to them until the block ends."""
+        source = open_source(list(self.inputs.values()), self.spec)
+        with self._runner(progress) as runner:
+            yield build_dataset(source, source.spec, tuple(self.inputs), self.folds, runner)
+
+    def pandas_table(self, data: Dataset) -> "pd.DataFrame":
+        """The rows of all the inputs in order. If there are several, a column tells the sides."""
+        import pandas as pd
+
+        frames = {side: read_pandas(table, data.spec) for side, table in self.inputs.items()}
+        if len(frames) == 1:
+            return frames[TRAIN]
+        if SPLIT_COLUMN in data.features and not data.spec.split:
+            raise InputError(
+                f"probe adds a column '{SPLIT_COLUMN}', so rename the one in the data."
+            )
+        for side, frame in frames.items():
+            if side != TRAIN or not data.spec.split:
+                frame[data.spec.split or SPLIT_COLUMN] = NAMES[side]
+        index = frames[TRAIN].index
+        is_counter = index.names == [None] and pd.api.types.is_integer_dtype(index)
+        return pd.concat(frames.values(), ignore_index=is_counter)
+
+    @contextmanager
+    def _runner(self, progress: Progress | None) -> Iterator[Runner]:
+        if self.spec.scheduler is None:
+            yield Threads(progress)
+            return
+        if not all(map(_is_parquet_path, self.inputs.values())):
+            raise InputError(
+                "--scheduler needs Parquet files or folders that its workers can read."
+            )
+        from leakaudit.dataset.cluster import connect  # Dask is optional, and slow to import
+
+        with connect(self.spec.scheduler, progress) as runner:
+            yield runner
+
+
+def prepare(
+    options: Mapping[str, Any], *, reads: tuple[str, ...] = (), writes: tuple[str, ...] = ()
+) -> Job:
+    """Check all that can be checked before any work. `reads` and `writes` are further files.
+
+    `options` holds the Spec's keys and `config`. In Python, a side may be a table in memory and
+    `cv` a splitter.
+    """
+    named = dict(options)
+    config = Path(path) if (path := named.pop("config", None)) is not None else None
+    tables = {key: named.pop(key) for key in _SIDES if not _is_path(named.get(key, ""))}
+    folds = None if isinstance(named.get("cv", ""), str) else named.pop("cv")
+    spec = build_spec(named, config)
+
+    inputs = {}
+    for key, side in _SIDES.items():
+        table = getattr(spec, key) if tables.get(key) is None else tables[key]
+        if table is not None:
+            inputs[side] = table
+    if TRAIN not in inputs:
+        raise InputError("No table was given. Name one, or set data in leakaudit.yaml.")
+    paths = [table for table in inputs.values() if isinstance(table, str)]
+    check_outputs([*writes, *report_paths(spec)], [*paths, *reads, *filter(None, [config])])
+    return Job(spec, inputs, folds)
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _is_parquet_path(table: Input) -> bool:
+    if not isinstance(table, str):
+        return False
+    return Path(table).is_dir() or (Path(table).is_file() and is_parquet(table))

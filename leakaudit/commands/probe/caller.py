@@ -1,0 +1,73 @@
+"""One call of the feature function: seeded, on its own copy of the table, and counted."""
+
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from leakaudit.commands.probe.output import Output, read_output
+from leakaudit.commands.probe.user_code import FeatureFunction, running
+from leakaudit.dataset.runners import Progress
+
+MOST_CALLS = 20
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """The global generators start alike in every call, and are then put back."""
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
+
+
+@dataclass(frozen=True)
+class Axes:
+    """A frame's column labels, and its index of dates or keys, which is held in columns."""
+
+    labels: pd.Index
+    levels: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()  # the levels that were not columns as well
+
+    def restored(self, table: pd.DataFrame) -> pd.DataFrame:
+        if self.levels:
+            table = table.set_index([*self.levels], drop=False).drop(columns=[*self.added])
+        return table.set_axis(self.labels, axis=1).copy()
+
+
+def flattened(table: pd.DataFrame) -> tuple[pd.DataFrame, Axes]:
+    """The table with its rows counted from 0, and text for column names."""
+    labels, table = table.columns, table.rename(columns=str)
+    if table.index.names == [None] and table.index.dtype.kind in "iu":
+        return table.reset_index(drop=True), Axes(labels)
+    keys = table[[]].reset_index().rename(columns=str)
+    added = tuple(name for name in keys.columns if name not in table)
+    flat = pd.concat([table.reset_index(drop=True), keys[[*added]]], axis=1)
+    return flat, Axes(labels, tuple(keys.columns), added)
+
+
+@dataclass
+class Caller:
+    function: FeatureFunction
+    axes: Axes
+    target: str | None
+    seed: int
+    progress: Progress | None
+    calls: int = 0
+
+    def __call__(self, table: pd.DataFrame, what: str = "The function") -> Output:
+        """`what` completes "... raised KeyError"."""
+        if self.progress:
+            self.progress("Running the function", self.calls, max(MOST_CALLS, self.calls + 1))
+        self.calls += 1
+        given = self.axes.restored(table)
+        with _seeded(self.seed), running(what):
+            result = self.function(given)
+        return read_output(result, table.columns, self.target)

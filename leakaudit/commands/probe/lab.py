@@ -1,0 +1,162 @@
+"""Runs the function on altered copies, and says what differs from the first run."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from leakaudit.commands.probe.alterations import Alterer, Push
+from leakaudit.commands.probe.caller import Caller
+from leakaudit.commands.probe.identify import choose_matcher
+from leakaudit.commands.probe.matchers import EXTRA, REPEATED, UNKNOWN, Given
+from leakaudit.commands.probe.output import Output
+from leakaudit.commands.probe.user_code import UserCodeError
+from leakaudit.errors import InputError
+
+_ROUNDING = 1e-9  # of a column's spread
+_SINGLE_ROUNDING = 1e-4
+_SMALLEST_CHANGE = 1e-12
+_JITTER_MARGIN = 10
+_FEWEST_JITTERED = 20
+
+
+@dataclass(frozen=True)
+class Run:
+    """The features from one call, put back in the order of the input's rows."""
+
+    given: pd.DataFrame
+    output: Output
+    positions: np.ndarray
+    size: int
+
+    @cached_property
+    def _output_rows(self) -> np.ndarray:
+        rows, matched = np.full(self.size, -1), self.positions >= 0
+        rows[self.positions[matched]] = np.flatnonzero(matched)
+        return rows
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        return self._output_rows >= 0
+
+    @property
+    def extra(self) -> np.ndarray:
+        """A mask of the output rows that stand for no input row."""
+        return self.positions == EXTRA
+
+    @property
+    def repeats(self) -> int:
+        return int((self.positions == REPEATED).sum())
+
+    @property
+    def ambiguous(self) -> bool:
+        """Whether some rows could not be told apart, and so count as absent."""
+        return bool((self.positions == UNKNOWN).any())
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return np.append(self.output.columns[name], np.nan)[self._output_rows]
+
+
+class Lab:
+    """The first run, and the means to make more. `ignored` columns are no features."""
+
+    def __init__(self, caller: Caller, alterer: Alterer, ignored: Collection[str]) -> None:
+        self.caller = caller
+        self.alterer, self.layout, self.ignored = alterer, alterer.layout, ignored
+        self.notes: list[str] = []
+        self.random: set[str] = set()
+        self.random_columns = self.random_rows = False  # whether the set of them varies by itself
+        self._gentle = False
+
+        first = caller(alterer.table)
+        if not first.rows or not self.features_of(first):
+            raise InputError("The function returned no features.")
+        self._matcher, confirmed = choose_matcher(caller, alterer, first)
+        if not confirmed:
+            self.notes.append("The output has no index or key, so its rows were taken in order.")
+        self.baseline = self._matched(first, alterer.table, np.arange(len(alterer.table)))
+        self._tolerance = {name: self._rounding(name) for name in self.features_of(first)}
+        self.repeat()
+
+    def features_of(self, output: Output) -> list[str]:
+        return [name for name in output.columns if name not in self.ignored]
+
+    @property
+    def comparable(self) -> list[str]:
+        """The features in which a change can be told from their own randomness."""
+        return [name for name, tolerance in self._tolerance.items() if tolerance < np.inf]
+
+    def _matched(self, output: Output, table: pd.DataFrame, rows: np.ndarray) -> Run:
+        positions = self._matcher(output, Given(table, self.layout.training[rows]))
+        positions = np.where(positions >= 0, rows[positions.clip(0)], positions)
+        return Run(table, output, positions, len(self.alterer.table))
+
+    def run(self, table: pd.DataFrame, alteration: str) -> Run:
+        """`table` may lack rows; its index says which it has."""
+        rows, table = table.index.to_numpy(), table.reset_index(drop=True)
+        what = f"The function ran on the data, but on a copy with {alteration} it"
+        return self._matched(self.caller(table, what), table, rows)
+
+    def run_on_features(self, mask: np.ndarray, push: Push, alteration: str) -> Run:
+        """Code that rejects values outside their usual range gets milder copies instead."""
+        if not self._gentle:
+            try:
+                return self.run(self.alterer.features(mask, push), alteration)
+            except UserCodeError as error:
+                self._gentle = True
+                self.notes.append(
+                    f"{error} Later copies kept their categories and the range of their numbers, "
+                    "which can hide a step that uses only those."
+                )
+        return self.run(self.alterer.features(mask, "gently"), alteration)
+
+    def _rounding(self, name: str) -> float:
+        values = self.baseline.output.columns[name]
+        values = values[np.isfinite(values)]
+        if not len(values):
+            return _SMALLEST_CHANGE
+        single = name in self.baseline.output.single_precision
+        typical, spread = np.median(np.abs(values)), np.abs(values - np.median(values)).mean()
+        share = _SINGLE_ROUNDING if single else _ROUNDING
+        return float(max(share * (spread + typical / 1000), _SMALLEST_CHANGE))
+
+    def differs(self, name: str, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        close = (before == after) | (np.abs(before - after) <= self._tolerance[name])
+        return ~(close | (np.isnan(before) & np.isnan(after)))
+
+    def moved(self, run: Run, watched: np.ndarray) -> dict[str, np.ndarray]:
+        """For each feature that differs from the first run in a watched row, those rows."""
+        rows = np.flatnonzero(watched & run.present & self.baseline.present)
+        shared = (name for name in self.comparable if name in run.output.columns)
+        found = {n: rows[self.differs(n, self.baseline[n][rows], run[n][rows])] for n in shared}
+        return {name: changed for name, changed in found.items() if len(changed)}
+
+    def repeat(self) -> None:
+        """Run on the data as it is. What differs is randomness, which proves nothing."""
+        again, first = self.run(self.alterer.table, "nothing altered"), self.baseline
+        self.random_columns |= again.output.columns.keys() != first.output.columns.keys()
+        self.random_rows |= not np.array_equal(again.present, first.present)
+        self.random_rows |= again.repeats != first.repeats
+        self.random_rows |= self.extra_rows_differ(again, self.comparable)
+        for name, rows in self.moved(again, first.present).items():
+            self.random.add(name)
+            jitter = np.abs(first[name][rows] - again[name][rows]).max()
+            # Noise on every value has a size that can be cleared. A rare flip has none.
+            everywhere = len(rows) >= max(_FEWEST_JITTERED, 0.9 * first.present.sum())
+            measurable = everywhere and _JITTER_MARGIN * jitter < np.nanstd(first[name])
+            self._tolerance[name] = _JITTER_MARGIN * jitter if measurable else np.inf
+
+    def extra_rows_differ(self, run: Run, names: Collection[str]) -> bool:
+        """Whether the rows that the function makes up differ, in number or in these columns."""
+        first = self.baseline
+        if run.extra.sum() != first.extra.sum():
+            return True
+        return any(
+            self.differs(
+                name, *(np.sort(r.output.columns[name][r.extra]) for r in (first, run))
+            ).any()
+            for name in names
+            if name in run.output.columns
+        )

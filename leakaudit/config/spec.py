@@ -1,0 +1,71 @@
+"""What to audit and how: one field for each option of `scan` and key of the YAML."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from leakaudit.results.findings import Format, Severity, Task
+
+Plan = Literal["shuffle", "group", "time"]
+DateOrder = Literal["day-first", "month-first"]
+AFTER_OUTCOME = "after-outcome"
+SPLIT_COLUMN = "split"  # what a column of sides is called, where the user names none
+
+
+class Accept(Struct, frozen=True, forbid_unknown_fields=True):
+    """A finding that is intended."""
+
+    rule: str
+    reason: Annotated[str, Meta(pattern=r"\S")]
+    columns: tuple[str, ...] = ()
+    until: date | None = None
+    max_rows: Annotated[int, Meta(ge=0)] | None = None
+
+
+class RuleOverride(Struct, frozen=True, forbid_unknown_fields=True):
+    """Another severity or other thresholds for one rule."""
+
+    severity: Severity | None = None
+    thresholds: dict[str, float] = {}
+
+
+class Spec(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """The description of a table and of its audit."""
+
+    data: str | None = None
+    valid: str | None = None
+    test: str | None = None
+    date_order: DateOrder | None = None
+    decimal: Literal[".", ","] | None = None
+
+    target: str | None = None
+    task: Task | None = None
+    group: tuple[str, ...] = ()
+    time: str | None = None
+    series: str | None = None
+    horizon: str | float | None = None
+    split: str | None = None
+    cv: Plan | None = None
+    exclude: tuple[str, ...] = ()
+    available: dict[str, str] = {}
+
+    predictions: str | None = None
+    reported_score: float | None = None
+    metric: str | None = None
+    models_tried: Annotated[int, Meta(ge=1)] | None = None
+
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    rules: dict[str, RuleOverride] = {}
+    accept: tuple[Accept, ...] = ()
+    fail_on: Literal["error", "warning"] = "error"
+    impact: bool = True
+    seed: Annotated[int, Meta(ge=0)] = 0
+    scheduler: str | None = None
+
+    format: Format = "terminal"
+    output: tuple[str, ...] = ()
+    rows_out: str | None = None
+    info_sheet: str | None = None
+    show_values: bool = False

@@ -1,0 +1,1 @@
+"""Precedence, severity, coverage, acceptance and the verdict: all policy, for every command."""

@@ -1,0 +1,1 @@
+"""Frozen result types, the catalog of rules, and the metrics. Free of numeric libraries."""

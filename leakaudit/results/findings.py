@@ -1,0 +1,141 @@
+"""What an audit returns. Frozen, and free of numeric libraries."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from hashlib import sha256
+from typing import Any, Literal
+
+Severity = Literal["error", "warning", "info"]
+Verdict = Literal["pass", "fail", "incomplete"]
+Status = Literal["passed", "found", "skipped", "errored"]
+Task = Literal["binary", "multiclass", "numeric"]
+Format = Literal["terminal", "json", "markdown", "html", "sarif", "junit"]
+Interval = tuple[float, float]
+
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+EXAMPLE_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Impact:
+    """The reference model's score with the leak, and with it repaired. Intervals are 95%."""
+
+    metric: str
+    leaky: float
+    honest: float | None
+    repair: str = ""  # completes "0.50 ...": "without it", "when split by patient"
+    honest_interval: Interval | None = None
+    inflation_interval: Interval | None = None  # of the gain that the leak brings
+    noise_baseline: float | None = None  # where the honest score cannot be recovered
+    rows: int = 0  # how many rows were scored
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A picture of the evidence, as at most 200 points of statistics: never cell values.
+
+    `bars` holds (label, height); `scatter` holds (x, y), drawn against the diagonal; `spans`
+    holds (label, start, end), with positions from 0 to 1.
+    """
+
+    kind: Literal["bars", "scatter", "spans"]
+    title: str
+    points: tuple[tuple[Any, ...], ...]
+    x_label: str = ""
+    y_label: str = ""
+
+
+@dataclass(frozen=True)
+class Offenders:
+    """The rows that a finding blames and, where each has one, the row that it leaks from."""
+
+    rows: Sequence[int] = ()
+    counterparts: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One cause of leakage. Only `values` may hold ids or cell values."""
+
+    rule: str
+    severity: Severity
+    columns: tuple[str, ...]
+    message: str
+    fix: str
+    evidence: Mapping[str, Any] = field(default_factory=dict)  # plain JSON types
+    sides: tuple[str, ...] = ()
+    rows_affected: int | None = None
+    offenders: Offenders = field(default=Offenders(), repr=False, compare=False)
+    impact: Impact | None = None
+    chart: Chart | None = field(default=None, repr=False)
+    values: tuple[str, ...] = ()  # a few examples; emptied unless the user asks for them
+
+    @property
+    def rows(self) -> tuple[int, ...]:
+        """A few example rows, counted from 0 through the inputs."""
+        return tuple(self.offenders.rows[:EXAMPLE_ROWS])
+
+    @property
+    def fingerprint(self) -> str:
+        """An identity that survives a refresh of the data."""
+        identity = json.dumps([self.rule, sorted(self.columns), sorted(self.sides)])
+        return sha256(identity.encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """A finding that the YAML accepts: visible, but no cause for failure."""
+
+    finding: Finding
+    reason: str
+    until: date | None = None
+
+
+@dataclass(frozen=True)
+class RuleRun:
+    """Whether a rule ran, and on how many rows."""
+
+    rule: str
+    status: Status
+    reason: str = ""  # why it was skipped or errored: "no time column"
+    rows_examined: int = 0
+    enable_with: str = ""  # the flag that would let a skipped rule run: "--time"
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    """What was audited."""
+
+    source: str = ""
+    rows: int = 0
+    columns: int = 0
+    target: str | None = None
+    task: Task | None = None
+    split: str = ""  # "column split", "separate files", "planned shuffle", ...
+    planned: bool = False  # the data holds no split, so `split` is an assumption
+    sides: Mapping[str, int] = field(default_factory=dict)  # rows on each
+
+
+@dataclass(frozen=True)
+class Result:
+    """What an audit decided. Findings are sorted, most severe first."""
+
+    verdict: Verdict
+    data: DataSummary = DataSummary()
+    findings: tuple[Finding, ...] = ()
+    accepted: tuple[Accepted, ...] = ()
+    rules: tuple[RuleRun, ...] = ()
+    notes: tuple[str, ...] = ()  # what was inferred, set aside or sampled
+    unused_accepts: tuple[str, ...] = ()  # accept entries that expired or match nothing
+    fail_on: Severity = "error"
+    error: str | None = None  # why the audit is incomplete
+
+    @property
+    def exit_code(self) -> int:
+        return {"pass": 0, "fail": 1, "incomplete": 2}[self.verdict]
+
+    def fails(self, finding: Finding) -> bool:
+        """Whether this finding is severe enough to fail the audit."""
+        return SEVERITIES.index(finding.severity) <= SEVERITIES.index(self.fail_on)
