@@ -14,7 +14,7 @@ from leakaudit.load.readers.base import Reader
 from leakaudit.load.values.evidence import Evidence, survey
 from leakaudit.load.values.forms import DECIMALS, ORDERS, Form
 from leakaudit.load.values.kinds import Kind, kind_of, missing_markers
-from leakaudit.load.values.plan import Plan
+from leakaudit.load.values.plan import ColumnPlan
 from leakaudit.load.values.typed import simplified
 
 Survey = dict[str, Evidence]
@@ -61,11 +61,11 @@ class _Style:
 
 def plans_for(
     readers: Sequence[Reader], surveys: Sequence[Survey], spec: Spec, is_final: bool
-) -> list[dict[str, Plan]]:
+) -> list[dict[str, ColumnPlan]]:
     """For each input, the plan of each column."""
     # Columns of the same forms have the same styles, and even a wide table has few forms.
     styles_of = cache(partial(_styles, readers, [_all_forms(found) for found in surveys], spec))
-    plans: list[dict[str, Plan]] = [{} for _ in readers]
+    plans: list[dict[str, ColumnPlan]] = [{} for _ in readers]
     for name in surveys[0]:
         styles = styles_of(tuple(found[name].forms for found in surveys))
         evidence = reduce(or_, (found[name] for found in surveys))
@@ -76,14 +76,14 @@ def plans_for(
         for own_plans, style in zip(plans, styles, strict=True):
             decimal = "," if style.decimal is Form.COMMA else "."
             day_first = style.order is Form.DAY_FIRST
-            own_plans[name] = Plan(
+            own_plans[name] = ColumnPlan(
                 kind, evidence, missing, decimal, day_first, is_key, is_label, is_final
             )
     return plans
 
 
 def _styles(
-    readers: Sequence[Reader], habits: Sequence[Form], spec: Spec, forms: Sequence[Form]
+    readers: Sequence[Reader], input_forms: Sequence[Form], spec: Spec, forms: Sequence[Form]
 ) -> list[_Style]:
     """A column's style in each input, from the nearest clue.
 
@@ -91,9 +91,9 @@ def _styles(
     """
     declared = _DECLARED[spec.decimal] | _DECLARED[spec.date_order]
     styles = []
-    for reader, own, habit in zip(readers, forms, habits, strict=True):
+    for reader, own, in_input in zip(readers, forms, input_forms, strict=True):
         alike = [peer.delimiter == reader.delimiter for peer in readers]
-        clues = [own, declared, habit, *compress(forms, alike), *compress(habits, alike)]
+        clues = [own, declared, in_input, *compress(forms, alike), *compress(input_forms, alike)]
         decimal, order = _choice(clues, DECIMALS), _choice(clues, ORDERS)
         in_doubt = own & _IN_DOUBT.get(reader.delimiter or "", Form.NONE)
         lacks_decimal = bool(in_doubt) and not decimal

@@ -10,7 +10,7 @@ from leakaudit.config.keywords import Input
 from leakaudit.errors import InputError
 from leakaudit.load.readers import files
 from leakaudit.load.readers.base import Reader
-from leakaudit.load.readers.frames import Frame, is_pandas
+from leakaudit.load.readers.frames import InMemoryTable, is_pandas
 from leakaudit.load.readers.text import TextFile
 
 
@@ -40,7 +40,7 @@ def open_readers(inputs: Sequence[Input]) -> list[Reader]:
 
 def _open_reader(data: Input, name_in_memory: str) -> Reader:
     if not isinstance(data, str | os.PathLike):
-        return Frame(name_in_memory, data)
+        return InMemoryTable(name_in_memory, data)
     with files.reading(str(data)):
         if Path(data).is_dir() or files.is_parquet(data):
             from leakaudit.load.readers.parquet import ParquetFiles  # slow to import

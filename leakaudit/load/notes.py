@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from leakaudit.load.values.evidence import Evidence
 from leakaudit.load.values.forms import ORDERS, Form
 from leakaudit.load.values.kinds import Kind
-from leakaudit.load.values.plan import Plan
+from leakaudit.load.values.plan import ColumnPlan
 from leakaudit.wording import listed
 
 _MOSTLY = 3  # distinct numbers for each distinct word
@@ -13,7 +13,7 @@ _NOTABLE = ~(Form.NUMBER | Form.FRACTION | Form.POINT | Form.POINT_OR_GROUP)
 
 
 def column_notes(
-    plans: Sequence[Mapping[str, Plan]], surveys: Sequence[Mapping[str, Evidence]]
+    plans: Sequence[Mapping[str, ColumnPlan]], surveys: Sequence[Mapping[str, Evidence]]
 ) -> list[str]:
     """One sentence for each inference, naming the columns that it applies to."""
     columns: dict[str, dict[str, None]] = {}
@@ -25,7 +25,7 @@ def column_notes(
     return [f"{sentence}: {listed(list(names))}." for sentence, names in columns.items()]
 
 
-def _sentences(plan: Plan, forms: Form) -> Iterator[str]:
+def _sentences(plan: ColumnPlan, forms: Form) -> Iterator[str]:
     yield from _on_markers(plan)
     if plan.is_key:
         return
@@ -41,7 +41,7 @@ def _sentences(plan: Plan, forms: Form) -> Iterator[str]:
         yield f"Read stray text among {'dates' if plan.kind is Kind.DATE else 'numbers'} as missing"
 
 
-def _on_markers(plan: Plan) -> Iterator[str]:
+def _on_markers(plan: ColumnPlan) -> Iterator[str]:
     seen = plan.evidence.markers
     if missing := sorted(seen & plan.missing):
         what = "missing labels" if plan.is_label else "missing"
@@ -50,7 +50,7 @@ def _on_markers(plan: Plan) -> Iterator[str]:
         yield f"Read {listed([repr(marker) for marker in kept])} as a value, not as missing"
 
 
-def _on_text(plan: Plan) -> Iterator[str]:
+def _on_text(plan: ColumnPlan) -> Iterator[str]:
     evidence = plan.evidence
     forms = evidence.forms
     if not forms & (Form.NUMBER | Form.WORD) and ORDERS in forms:
@@ -65,7 +65,7 @@ def _on_text(plan: Plan) -> Iterator[str]:
         yield "Read the text among the numbers as classes of their own"
 
 
-def _on_numbers(plan: Plan, forms: Form) -> Iterator[str]:
+def _on_numbers(plan: ColumnPlan, forms: Form) -> Iterator[str]:
     if Form.COMMA in forms or (plan.decimal == "," and Form.COMMA_OR_GROUP in forms):
         yield "Read with a decimal comma"
     as_group = Form.POINT_OR_GROUP if plan.decimal == "," else Form.COMMA_OR_GROUP
@@ -75,7 +75,7 @@ def _on_numbers(plan: Plan, forms: Form) -> Iterator[str]:
         yield "Read as numbers, without their unit"
 
 
-def _on_dates(plan: Plan, forms: Form) -> Iterator[str]:
+def _on_dates(plan: ColumnPlan, forms: Form) -> Iterator[str]:
     if forms & (ORDERS | Form.EITHER_ORDER):
         yield f"Read as {'day' if plan.day_first else 'month'}-first dates"
     if Form.ZONED | Form.LOCAL in plan.evidence.forms:

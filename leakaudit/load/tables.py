@@ -17,12 +17,12 @@ from leakaudit.load.columns import shared_columns
 from leakaudit.load.inference import Survey, plans_for, surveyed
 from leakaudit.load.inputs import Input, open_readers
 from leakaudit.load.notes import column_notes
-from leakaudit.load.readers.base import MAX_CELL_BYTES, MIB, Piece, Reader
+from leakaudit.load.readers.base import MAX_CELL_BYTES, MIB, RawChunk, Reader
 from leakaudit.load.source import Chunk, LateTypeError, Source
 from leakaudit.load.spelling import as_in_header
 from leakaudit.load.values import strings
 from leakaudit.load.values.convert import convert
-from leakaudit.load.values.plan import Plan
+from leakaudit.load.values.plan import ColumnPlan
 from leakaudit.load.values.typed import simplified
 
 
@@ -50,10 +50,10 @@ class Tables:
         first_row = 0
         for position, (reader, plans) in enumerate(zip(self._readers, self.plans, strict=True)):
             chosen = plans if columns is None else {name: plans[name] for name in columns}
-            for piece in reader.pieces():
-                read = partial(_read, piece, _stored(reader, list(chosen)), chosen)
+            for chunk in reader.raw_chunks():
+                read = partial(_read, chunk, _stored(reader, list(chosen)), chosen)
                 yield Chunk(position, first_row, read)
-                first_row += piece.rows
+                first_row += chunk.rows
 
     def widened(self, error: LateTypeError) -> Source:
         return from_all_rows(self._readers, self.spec)
@@ -76,7 +76,7 @@ def open_source(inputs: Sequence[Input], spec: Spec) -> Source:
 def from_all_rows(readers: Sequence[Reader], spec: Spec) -> Tables:
     columns, _ = shared_columns(readers, spec)
     surveys = [
-        surveyed((piece.read(_stored(reader, columns)) for piece in reader.pieces()), columns)
+        surveyed((chunk.read(_stored(reader, columns)) for chunk in reader.raw_chunks()), columns)
         for reader in readers
     ]
     return Tables(readers, spec, surveys, is_final=True)
@@ -88,17 +88,17 @@ def _stored(reader: Reader, columns: Sequence[str]) -> list[str]:
     return [name for name in columns if name in present]
 
 
-def _read(piece: Piece, stored: Sequence[str], plans: Mapping[str, Plan]) -> pa.Table:
-    raw = piece.read(stored) if stored else pa.table({})
+def _read(chunk: RawChunk, stored: Sequence[str], plans: Mapping[str, ColumnPlan]) -> pa.Table:
+    raw = chunk.read(stored) if stored else pa.table({})
     by_name = dict(zip(raw.column_names, raw.columns, strict=True))
     columns = [
         convert(name, _cells(name, by_name.pop(name)), plan)
         if name in by_name
-        else pa.nulls(piece.rows, plan.type)
+        else pa.nulls(chunk.rows, plan.type)
         for name, plan in plans.items()
     ]
     if not columns:
-        return pa.Table.from_arrays([pa.nulls(piece.rows)], [""]).select([])
+        return pa.Table.from_arrays([pa.nulls(chunk.rows)], [""]).select([])
     return pa.Table.from_arrays(columns, list(plans))
 
 

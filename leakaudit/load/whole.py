@@ -18,7 +18,7 @@ from leakaudit.load.values.convert import convert
 from leakaudit.load.values.forms import Form
 from leakaudit.load.values.kinds import Kind
 from leakaudit.load.values.numbers import LARGEST_EXACT
-from leakaudit.load.values.plan import Plan
+from leakaudit.load.values.plan import ColumnPlan
 from leakaudit.load.values.typed import simplified
 
 if TYPE_CHECKING:
@@ -53,18 +53,18 @@ def read_pandas(data: Input, spec: Spec) -> "pd.DataFrame":
     for name, plan in plans.items():
         is_text = columns[name].type in (pa.string(), pa.large_string())
         if is_text and (reader.delimiter or name == spec.time or name in reader.header.partitions):
-            columns[name] = _natural(name, columns[name], plan)
+            columns[name] = _as_read_csv(name, columns[name], plan)
     return pa.table(columns).to_pandas(date_as_object=False)
 
 
 def _joined(reader: Reader) -> pa.Table:
     columns = reader.header.columns
     with files.reading(reader.name):
-        parts = [piece.read(columns) for piece in reader.pieces()]
+        parts = [chunk.read(columns) for chunk in reader.raw_chunks()]
         return pa.concat_tables(parts, promote_options="permissive").select(columns)
 
 
-def _natural(name: str, column: pa.ChunkedArray, plan: Plan) -> pa.ChunkedArray:
+def _as_read_csv(name: str, column: pa.ChunkedArray, plan: ColumnPlan) -> pa.ChunkedArray:
     """As `pandas.read_csv` would type it: yes, no and numbers with units stay text."""
     evidence = plan.evidence
     is_bool = plan.kind is Kind.BOOLEAN and evidence.words <= {"true", "false"}

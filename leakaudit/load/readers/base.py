@@ -24,7 +24,7 @@ _CHUNK_BYTES_PER_COLUMN = 48 * 1024  # keeps the overhead per column small in wi
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_\d+__")
 
 
-class Piece(NamedTuple):
+class RawChunk(NamedTuple):
     """Consecutive rows. `read` gives those of the named columns that the rows have."""
 
     rows: int
@@ -52,7 +52,7 @@ class Reader(Protocol):
     def sample(self) -> tuple[pa.Table, bool]:
         """The first rows, and whether they are all the rows."""
 
-    def pieces(self) -> Iterator[Piece]: ...
+    def raw_chunks(self) -> Iterator[RawChunk]: ...
 
 
 def rows_per_chunk(columns: int, row_bytes: float) -> int:

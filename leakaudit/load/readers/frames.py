@@ -10,7 +10,7 @@ import pyarrow as pa
 from leakaudit.load.readers import files
 from leakaudit.load.readers.base import (
     SAMPLE_ROWS,
-    Piece,
+    RawChunk,
     header_of,
     no_rows,
     rows_per_chunk,
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Frame:
+class InMemoryTable:
     """A table in memory."""
 
     delimiter: str | None = None
@@ -38,12 +38,12 @@ class Frame:
     def sample(self) -> tuple[pa.Table, bool]:
         return self._table.slice(0, SAMPLE_ROWS), len(self._table) <= SAMPLE_ROWS
 
-    def pieces(self) -> Iterator[Piece]:
+    def raw_chunks(self) -> Iterator[RawChunk]:
         table = self._table
         rows = rows_per_chunk(table.num_columns, table.nbytes / len(table))
         for start in range(0, len(table), rows):
             part = table.slice(start, rows)
-            yield Piece(len(part), partial(pa.Table.select, part))
+            yield RawChunk(len(part), partial(pa.Table.select, part))
 
 
 def is_pandas(data: object) -> "TypeGuard[pd.DataFrame]":

@@ -17,7 +17,7 @@ from leakaudit.errors import InputError
 from leakaudit.load.readers import files
 from leakaudit.load.readers.base import (
     SAMPLE_ROWS,
-    Piece,
+    RawChunk,
     header_of,
     no_rows,
     rows_per_chunk,
@@ -57,12 +57,12 @@ class _File:
     def _named(self, table: pa.Table, wanted: Sequence[str]) -> pa.Table:
         """The table under the header's names, with the partition's columns."""
         stored = set(self._stored(wanted))
-        namesakes: dict[str, list[str]] = {}
+        duplicates: dict[str, list[str]] = {}
         for name, written in self.written.items():
             if written in stored:
-                namesakes.setdefault(written, []).append(name)
+                duplicates.setdefault(written, []).append(name)
         table = table.select([at for at, name in enumerate(table.column_names) if name in stored])
-        table = table.rename_columns([namesakes[name].pop(0) for name in table.column_names])
+        table = table.rename_columns([duplicates[name].pop(0) for name in table.column_names])
         for name, value in self.partition.items():
             if name in wanted and name not in self.written:
                 cell = arrays.from_strings(["" if value == _NULL_PARTITION else value])[0]
@@ -129,16 +129,16 @@ class ParquetFiles:
             table = next(file.batches(range(len(groups)), min(chunk_rows, SAMPLE_ROWS), flat))
         return table, len(table) == self._rows
 
-    def pieces(self) -> Iterator[Piece]:
+    def raw_chunks(self) -> Iterator[RawChunk]:
         for file, sizes, chunk_rows in self._parts:
             for groups in _runs(sizes, chunk_rows):
                 rows = sum(sizes[group] for group in groups)
                 if rows <= 2 * chunk_rows:
-                    yield Piece(rows, partial(file.read, groups))
+                    yield RawChunk(rows, partial(file.read, groups))
                     continue
                 large = _LargeGroup(file, groups[0], chunk_rows)
                 for batch, start in enumerate(range(0, rows, chunk_rows)):
-                    yield Piece(min(chunk_rows, rows - start), partial(large.read, batch))
+                    yield RawChunk(min(chunk_rows, rows - start), partial(large.read, batch))
 
 
 def _open(path: Path) -> pyarrow.parquet.ParquetFile:

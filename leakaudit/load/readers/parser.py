@@ -22,11 +22,11 @@ class Parser:
     name: str
     delimiter: bytes
     columns: Sequence[str]
-    spare_cells: int
+    trailing_cells: int
 
     def parse(self, block: Block, first_line: int, wanted: Sequence[str]) -> pa.Table:
         text = files.as_utf8(self.name, block.text)
-        spare = [f" {place}" for place in range(self.spare_cells)]  # no real name is padded
+        spare = [f" {place}" for place in range(self.trailing_cells)]  # no real name is padded
         reading = pyarrow.csv.ReadOptions(
             use_threads=False,
             column_names=[*self.columns, *spare],
@@ -49,7 +49,7 @@ class Parser:
         return table.drop_columns(spare) if spare else table
 
     def _ragged(self, text: bytes, first_line: int) -> InputError:
-        width = len(self.columns) + self.spare_cells
+        width = len(self.columns) + self.trailing_cells
         for row in records(text, self.delimiter):
             if len(row.cells) != width:
                 fault = (

@@ -10,7 +10,7 @@ import numpy as np
 _LF, _CR, _QUOTE = b'\n\r"'
 _QUOTED = rb'"(?:[^"]++|"")*+(?:"|\Z)'  # text may end inside the quotes
 _LINE_BREAK = re.compile(rb"\r\n?|\n")
-_LEADING_MARKS = re.compile(rb"(?<![^\r\n])(?:%s)+" % BOM_UTF8)  # left where files were joined
+_LEADING_BOMS = re.compile(rb"(?<![^\r\n])(?:%s)+" % BOM_UTF8)  # left where files were joined
 _BLANK_PROBE_BYTES = 4
 _STRIP_BYTES = 1 << 18  # compared at a time, so that the work stays in the processor's cache
 
@@ -40,7 +40,7 @@ class QuoteError(Exception):
 
 
 def records(text: bytes, delimiter: bytes) -> Iterator[Record]:
-    """The records that are not empty, one by one. Too slow for anything but a glance."""
+    """The records that are not empty, one by one. Too slow for anything but the first few."""
     cell = rb"(?: *+%s)?[^%s\r\n]*+" % (_QUOTED, re.escape(delimiter))
     separator = re.escape(delimiter)
     for match in re.finditer(rb"(?=[^\r\n])%s(?:%s%s)*+" % (cell, separator, cell), text):
@@ -64,7 +64,7 @@ def lines_before(text: bytes, offset: int) -> int:
 def whole_records(text: bytes, delimiter: bytes, header: bytes) -> tuple[Block, bytes]:
     """The complete records in `text`, without blank rows and repeats of `header`; and the rest."""
     if BOM_UTF8[0] in text and BOM_UTF8 in text:  # the first test is far quicker
-        text = _LEADING_MARKS.sub(b"", text)
+        text = _LEADING_BOMS.sub(b"", text)
     breaks = ends = _line_breaks(text)
     if _QUOTE in text:
         quotes = _positions(text, _QUOTE)

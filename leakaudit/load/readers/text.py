@@ -13,12 +13,12 @@ from leakaudit.load.readers import files
 from leakaudit.load.readers.base import (
     MAX_ROW_BYTES,
     MIB,
-    Piece,
+    RawChunk,
     header_of,
     no_rows,
     rows_per_chunk,
 )
-from leakaudit.load.readers.layout import find_layout
+from leakaudit.load.readers.dialect import sniff_dialect
 from leakaudit.load.readers.parser import Parser
 from leakaudit.load.readers.records import (
     Block,
@@ -40,38 +40,40 @@ class TextFile:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.name, self._path = str(path), path
         with files.decompressed(path) as stream:
-            self._is_wide = files.encoding_of(stream.read(len(codecs.BOM_UTF16))) == "utf_16"
+            self._is_utf16 = files.encoding_of(stream.read(len(codecs.BOM_UTF16))) == "utf_16"
         head, self._is_all_head = self._read_head()
-        self._mark_bytes = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
-        head = head[self._mark_bytes :]
+        self._bom_bytes = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
+        head = head[self._bom_bytes :]
         if _BINARY.match(head) or not (encoding := files.encoding_of(head)):
             raise files.not_text(self.name)
-        self._layout = layout = find_layout(self.name, head)
-        self._head_rows = head[layout.start :]
-        self.delimiter: str | None = layout.delimiter.decode()
+        self._dialect = dialect = sniff_dialect(self.name, head)
+        self._head_rows = head[dialect.start :]
+        self.delimiter: str | None = dialect.delimiter.decode()
 
-        stored = files.ENCODINGS["utf_16" if self._is_wide else encoding]
+        stored = files.ENCODINGS["utf_16" if self._is_utf16 else encoding]
         notes = [] if stored == "UTF-8" else [f"{self.name} was read as {stored}."]
-        names = [name.decode(encoding) for name in layout.names]
-        self.header = header_of(self.name, names, notes=[*notes, *layout.notes])
-        self._parser = Parser(self.name, layout.delimiter, self.header.columns, layout.spare_cells)
+        names = [name.decode(encoding) for name in dialect.names]
+        self.header = header_of(self.name, names, notes=[*notes, *dialect.notes])
+        self._parser = Parser(
+            self.name, dialect.delimiter, self.header.columns, dialect.trailing_cells
+        )
 
     def sample(self) -> tuple[pa.Table, bool]:
-        block, rest = self._cut(self._head_rows, self._layout.first_line)
+        block, rest = self._cut(self._head_rows, self._dialect.first_line)
         if not block.rows:
-            return next(self.pieces()).read(self.header.columns), False
-        table = self._parser.parse(block, self._layout.first_line, self.header.columns)
+            return next(self.raw_chunks()).read(self.header.columns), False
+        table = self._parser.parse(block, self._dialect.first_line, self.header.columns)
         return table, self._is_all_head and not rest
 
-    def pieces(self) -> Iterator[Piece]:
-        line, rest, last = self._layout.first_line, b"", None
+    def raw_chunks(self) -> Iterator[RawChunk]:
+        line, rest, last = self._dialect.first_line, b"", None
         for text in self._body():
             block, rest = self._cut(rest + text, line)
             if max(block.longest, len(rest)) > MAX_ROW_BYTES:
                 raise self._too_long(line + (block.lines if len(rest) > MAX_ROW_BYTES else 0))
             if block.rows:
                 last = block, line
-                yield Piece(block.rows, partial(self._parser.parse, block, line))
+                yield RawChunk(block.rows, partial(self._parser.parse, block, line))
             line += block.lines
         if rest:
             raise self._open_quote(line)
@@ -81,7 +83,7 @@ class TextFile:
 
     def _open(self) -> pa.NativeFile:
         stream = files.decompressed(self._path)
-        return pa.transcoding_input_stream(stream, "utf-16", "utf-8") if self._is_wide else stream
+        return pa.transcoding_input_stream(stream, "utf-16", "utf-8") if self._is_utf16 else stream
 
     def _read_head(self) -> tuple[bytes, bool]:
         """The first whole lines, and whether they are the whole file."""
@@ -101,26 +103,26 @@ class TextFile:
 
     def _body(self) -> Iterator[bytes]:
         """The text below the header in blocks of a chunk's size, ending with a line break."""
-        row_bytes = self._layout.row_bytes
+        row_bytes = self._dialect.row_bytes
         size = max(
             _HEAD_BYTES, int(row_bytes * rows_per_chunk(len(self.header.columns), row_bytes))
         )
         with files.reading(self.name), self._open() as stream:
-            stream.read(self._mark_bytes + self._layout.start)
+            stream.read(self._bom_bytes + self._dialect.start)
             while len(text := stream.read(size)) == size:
                 yield text
             yield text + b"\n"
 
     def _cut(self, text: bytes, line: int) -> tuple[Block, bytes]:
         try:
-            return whole_records(text, self._layout.delimiter, self._layout.header)
+            return whole_records(text, self._dialect.delimiter, self._dialect.header)
         except QuoteError as error:
             raise self._open_quote(line + error.lines) from error
 
     def _refuse_totals(self, block: Block, first_line: int) -> None:
         text = block.text[-2 * block.longest - 4 :].rstrip(b"\r\n")
         row = text[max(text.rfind(b"\n"), text.rfind(b"\r")) + 1 :]
-        label, *cells = map(unquoted, row.split(self._layout.delimiter))
+        label, *cells = map(unquoted, row.split(self._dialect.delimiter))
         if _TOTAL.fullmatch(label) and not all(cells) and block.text.count(label) == 1:
             line = first_line + lines_before(block.text, block.text.find(label))
             raise InputError(f"{self.name}, line {line}: this is a row of totals. Remove it.")

@@ -11,17 +11,17 @@ from leakaudit.load.values import dates, numbers, strings
 from leakaudit.load.values.evidence import survey, typed_form
 from leakaudit.load.values.forms import Form
 from leakaudit.load.values.kinds import TRUE_WORDS, Kind
-from leakaudit.load.values.plan import Plan
+from leakaudit.load.values.plan import ColumnPlan
 from leakaudit.load.values.typed import from_floats
 
 _ZERO, _NINE = b"09"
 
 
-def convert(name: str, cells: pa.Array, plan: Plan) -> pa.Array:
+def convert(name: str, cells: pa.Array, plan: ColumnPlan) -> pa.Array:
     """Convert an array of a simplified type, or raise `LateTypeError` if it upsets the plan."""
     if cells.null_count == len(cells):
         return pa.nulls(len(cells), plan.type)
-    if (quick := _quickly(cells, plan)) is not None:
+    if (quick := _fast_path(cells, plan)) is not None:
         return quick
     if not plan.is_final and not plan.evidence.is_settled and not plan.survives(survey(cells)):
         raise LateTypeError(name)
@@ -32,18 +32,20 @@ def convert(name: str, cells: pa.Array, plan: Plan) -> pa.Array:
     return cells.cast(plan.type, safe=False)
 
 
-def _cleaned(cells: pa.Array, plan: Plan) -> pa.Array:
-    cells = strings.tidy(cells)
+def _cleaned(cells: pa.Array, plan: ColumnPlan) -> pa.Array:
+    cells = strings.normalize(cells)
     return strings.nulled(cells, strings.among(cells, plan.missing))
 
 
-def _quickly(cells: pa.Array, plan: Plan) -> pa.Array | None:
+def _fast_path(cells: pa.Array, plan: ColumnPlan) -> pa.Array | None:
     """The result, where one cast gives it and shows that the plan stands."""
     is_text = cells.type == pa.string()
     if plan.kind in (Kind.NUMBER, Kind.TEXT) and plan.is_key and is_text:
         codes = strings.content(cells)
         is_digits = len(codes) and codes.min() >= _ZERO and codes.max() <= _NINE
-        return strings.tidy(cells) if is_digits and Form.NUMBER in plan.evidence.forms else None
+        return (
+            strings.normalize(cells) if is_digits and Form.NUMBER in plan.evidence.forms else None
+        )
     if plan.type == pa.string() or plan.kind is Kind.BOOLEAN:
         return None
     if not is_text:
@@ -54,12 +56,12 @@ def _quickly(cells: pa.Array, plan: Plan) -> pa.Array | None:
     return cast(_cleaned(cells, plan), plan) if plan.is_final or not plan.is_label else None
 
 
-def _plain_dates(cells: pa.Array, plan: Plan) -> pa.Array | None:
+def _plain_dates(cells: pa.Array, plan: ColumnPlan) -> pa.Array | None:
     iso = dates.iso_dates(cells)
     return iso[0] if iso and plan.expects(iso[1]) else None
 
 
-def _plain_numbers(cells: pa.Array, plan: Plan) -> pa.Array | None:
+def _plain_numbers(cells: pa.Array, plan: ColumnPlan) -> pa.Array | None:
     values = numbers.plain_numbers(cells, plan.decimal)
     if values is None:
         return None
@@ -70,7 +72,7 @@ def _plain_numbers(cells: pa.Array, plan: Plan) -> pa.Array | None:
     return values
 
 
-def _parsed(cells: pa.Array, plan: Plan) -> pa.Array:
+def _parsed(cells: pa.Array, plan: ColumnPlan) -> pa.Array:
     """Strings read by the plan's kind; strays become null. A key loses no value that way."""
     if plan.kind is Kind.BOOLEAN:
         encoded = cells.dictionary_encode()
@@ -85,7 +87,7 @@ def _parsed(cells: pa.Array, plan: Plan) -> pa.Array:
     return cells
 
 
-def _as_text(name: str, cells: pa.Array, plan: Plan) -> pa.Array:
+def _as_text(name: str, cells: pa.Array, plan: ColumnPlan) -> pa.Array:
     """One spelling for each value: 7, 7.0 and 7e+00 are all 7, and 007 stays."""
     if cells.type == dates.TIMESTAMP:
         return pc.replace_substring_regex(cells.cast(pa.string()), r"( 00:00:00)?\.0+$", "")

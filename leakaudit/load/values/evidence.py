@@ -60,7 +60,7 @@ def survey(cells: pa.Array) -> Evidence:
         return Evidence(typed_form(cells), _some_values(cells))
     if plain := _survey_plain(cells):
         return plain
-    distinct = strings.tidy(pc.unique(cells))
+    distinct = strings.normalize(pc.unique(cells))
     is_marker = strings.among(distinct, MARKERS)
     markers = distinct.filter(arrays.from_numpy(is_marker)).to_pylist() if is_marker.any() else ()
     rest = strings.nulled(distinct, is_marker).drop_null()

@@ -12,7 +12,7 @@ from leakaudit.load.values.numbers import AMBIGUOUS_FORM, DECIMAL_FORM
 
 
 @dataclass(frozen=True)
-class Plan:
+class ColumnPlan:
     """The decisions, and the evidence from all the inputs on which they rest."""
 
     kind: Kind

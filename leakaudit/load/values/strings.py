@@ -51,7 +51,7 @@ def replaced(cells: pa.Array, mask: np.ndarray, change: Callable[[str], str]) ->
     return pc.replace_with_mask(cells, chosen, changed)
 
 
-def tidy(cells: pa.Array) -> pa.Array:
+def normalize(cells: pa.Array) -> pa.Array:
     """Cells without padding, with one form of accents and line ends, and null where empty."""
     codes = content(cells)
     lowest, highest = codes.min(initial=_ASCII_END), codes.max(initial=0)

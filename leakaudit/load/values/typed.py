@@ -26,7 +26,7 @@ def simplified(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if types.is_dictionary(kind):
         return simplified(array.dictionary).take(array.indices)
     if isinstance(kind, pa.BaseExtensionType):
-        return _spelled(array) if kind == pa.uuid() else simplified(array.storage)
+        return _as_str(array) if kind == pa.uuid() else simplified(array.storage)
     if types.is_timestamp(kind) or types.is_date(kind):
         return array.cast(TIMESTAMP, safe=False)
     if types.is_duration(kind):
@@ -41,7 +41,7 @@ def simplified(column: pa.Array | pa.ChunkedArray) -> pa.Array:
             pa.int64() if types.is_integer(kind) or types.is_boolean(kind) else pa.string()
         )
     except pa.ArrowException:  # integers past int64, bytes that are not text, intervals
-        return _spelled(array)
+        return _as_str(array)
 
 
 def from_floats(values: np.ndarray) -> pa.Array:
@@ -55,7 +55,7 @@ def without_nan(floats: pa.Array) -> pa.Array:
     return from_floats(arrays.to_floats(floats)) if has_nan else floats
 
 
-def _spelled(array: pa.Array) -> pa.Array:
+def _as_str(array: pa.Array) -> pa.Array:
     cells = array.to_pylist()
     return arrays.from_strings(["" if cell is None else str(cell) for cell in cells])
 

@@ -14,30 +14,30 @@ from leakaudit.wording import counted
 
 # In order of precedence: commas may be decimal marks, so they lose a tie.
 DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas"}
-_GLANCE_RECORDS = 100
+_SNIFF_RECORDS = 100
 _HEADER_RECORDS = 30
-_GLANCE_COLUMNS = 200
+_SNIFF_COLUMNS = 200
 _SHORTEST_SPECTRUM = 10
 _NUMBER = re.compile(rb"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 _EXCEL_HINT = re.compile(rb'"?sep=([\t;|,])"?[\r\n]')
 
 
 @dataclass(frozen=True)
-class Layout:
+class Dialect:
     """Where the table is, in bytes and lines of the file."""
 
     delimiter: bytes
     header: bytes  # empty where a row of data could look the same
     names: Sequence[bytes]
-    spare_cells: int  # left at the end of each row by trailing delimiters
+    trailing_cells: int  # left at the end of each row by trailing delimiters
     start: int
     first_line: int
     row_bytes: float
     notes: Sequence[str]
 
 
-def find_layout(name: str, head: bytes) -> Layout:
-    """The layout of the file called `name`, from its first lines."""
+def sniff_dialect(name: str, head: bytes) -> Dialect:
+    """The dialect of the file called `name`, from its first lines."""
     delimiter, rows = _delimited_rows(head)
     if not rows:
         raise InputError(f"{name} is empty.")
@@ -59,12 +59,12 @@ def find_layout(name: str, head: bytes) -> Layout:
         line = lines_before(head, body.pop(0).start) + 1
         notes.append(f"Skipped line {line} of {name}, which holds units rather than values.")
     start, names = body[0].start, _names(header, body, width)
-    spare_cells = _spare_cells(names, body)
-    return Layout(
+    trailing_cells = _trailing_cells(names, body)
+    return Dialect(
         delimiter=delimiter,
         header=header.text if _numbers(body[0]) and not _numbers(header) else b"",
-        names=names[: len(names) - spare_cells],
-        spare_cells=spare_cells,
+        names=names[: len(names) - trailing_cells],
+        trailing_cells=trailing_cells,
         start=start,
         first_line=lines_before(head, start) + 1,
         row_bytes=sum(len(row.text) + 1 for row in body) / len(body),
@@ -75,19 +75,21 @@ def find_layout(name: str, head: bytes) -> Layout:
 def _delimited_rows(head: bytes) -> tuple[bytes, list[Record]]:
     """The delimiter that cuts the largest share of rows to one width, and those rows."""
     if hint := _EXCEL_HINT.match(head):
-        return hint[1], _glance(head, hint[1])[1:]
-    tried = {mark: _glance(head, mark) for mark in map(str.encode, DELIMITERS) if mark in head}
+        return hint[1], _first_records(head, hint[1])[1:]
+    tried = {
+        mark: _first_records(head, mark) for mark in map(str.encode, DELIMITERS) if mark in head
+    }
     fits = {mark: _usual_width(rows) for mark, rows in tried.items() if rows}
     shares = {mark: count / len(tried[mark]) for mark, (width, count) in fits.items() if width > 1}
     if not shares:
-        return b",", _glance(head, b",")
+        return b",", _first_records(head, b",")
     best = max(shares, key=shares.__getitem__)
     return best, tried[best]
 
 
-def _glance(head: bytes, delimiter: bytes) -> list[Record]:
+def _first_records(head: bytes, delimiter: bytes) -> list[Record]:
     filled = (row for row in records(head, delimiter) if row.text.strip(delimiter + b' \t"'))
-    return list(islice(filled, _GLANCE_RECORDS))
+    return list(islice(filled, _SNIFF_RECORDS))
 
 
 def _usual_width(rows: Sequence[Record]) -> tuple[int, int]:
@@ -97,7 +99,7 @@ def _usual_width(rows: Sequence[Record]) -> tuple[int, int]:
 
 
 def _values(row: Record) -> list[bytes]:
-    return [unquoted(cell) for cell in row.cells[:_GLANCE_COLUMNS]]
+    return [unquoted(cell) for cell in row.cells[:_SNIFF_COLUMNS]]
 
 
 def _filled(row: Record) -> int:
@@ -176,7 +178,7 @@ def _names(header: Record, body: Sequence[Record], width: int) -> list[bytes]:
     return names
 
 
-def _spare_cells(names: Sequence[bytes], body: Sequence[Record]) -> int:
+def _trailing_cells(names: Sequence[bytes], body: Sequence[Record]) -> int:
     """The number of last columns that have no name and no values."""
     named = max((place + 1 for place, name in enumerate(names) if name), default=len(names))
     is_empty = all(cell in (b"", b'""') for row in body for cell in row.cells[named:])
