@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from leakaudit.config.spec import Spec
 from leakaudit.errors import InputError
@@ -20,7 +20,6 @@ from leakaudit.load.notes import column_notes
 from leakaudit.load.readers.base import MAX_CELL_BYTES, MIB, RawChunk, Reader
 from leakaudit.load.source import Chunk, LateTypeError, Source
 from leakaudit.load.spelling import as_in_header
-from leakaudit.load.values import strings
 from leakaudit.load.values.convert import convert
 from leakaudit.load.values.plan import ColumnPlan
 from leakaudit.load.values.typed import simplified
@@ -105,6 +104,6 @@ def _read(chunk: RawChunk, stored: Sequence[str], plans: Mapping[str, ColumnPlan
 def _cells(name: str, column: pa.ChunkedArray) -> pa.Array:
     cells = simplified(column)
     is_large = cells.get_total_buffer_size() > MAX_CELL_BYTES and cells.type == pa.string()
-    if is_large and np.diff(strings.offsets(cells)).max() > MAX_CELL_BYTES:
+    if is_large and pc.greater(pc.binary_length(cells), MAX_CELL_BYTES).true_count:
         raise InputError(f"A cell in '{name}' passes the limit of {MAX_CELL_BYTES // MIB} MB.")
     return cells

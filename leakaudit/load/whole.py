@@ -1,13 +1,12 @@
 """One input as a single table, for commands that write it back or hand it to users' code."""
 
 import dataclasses
-from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from leakaudit import arrays
 from leakaudit.config.spec import Spec
 from leakaudit.load.inputs import Input, open_readers
 from leakaudit.load.readers import files
@@ -20,9 +19,6 @@ from leakaudit.load.values.kinds import Kind
 from leakaudit.load.values.numbers import LARGEST_EXACT
 from leakaudit.load.values.plan import ColumnPlan
 from leakaudit.load.values.typed import simplified
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _DELIMITER_KEY = b"delimiter"
 
@@ -42,7 +38,7 @@ def delimiter_of(verbatim: pa.Table) -> str | None:
     return (verbatim.schema.metadata or {}).get(_DELIMITER_KEY, b"").decode() or None
 
 
-def read_pandas(data: Input, spec: Spec) -> "pd.DataFrame":
+def read_pandas(data: Input, spec: Spec) -> pd.DataFrame:
     """A new frame with the rows of a `Source`, typed as pandas users expect, with dates parsed."""
     if is_pandas(data):
         return data.copy()
@@ -75,7 +71,7 @@ def _as_read_csv(name: str, column: pa.ChunkedArray, plan: ColumnPlan) -> pa.Chu
         return values
     if is_bool:
         return values.cast(pa.bool_())
-    floats = arrays.to_floats(values)
+    floats = values.to_numpy()
     is_whole = (floats == np.rint(floats)) & (np.abs(floats) <= LARGEST_EXACT)
     return (
         values.cast(pa.int64())

@@ -122,7 +122,7 @@ def test_a_pickled_chunk_carries_no_rows(stored):
     assert len(pickle.dumps(chunk.read)) < 4000
 
 
-def test_files_are_read_without_importing_pandas(stored, saved):
+def test_files_are_read_without_slow_imports(stored, saved):
     paths = [
         stored(
             pa.table({"k": [1.0], "t": [NOON], "s": ["é"], "b": [True]}), "p=1/0.parquet"
@@ -133,6 +133,6 @@ def test_files_are_read_without_importing_pandas(stored, saved):
         "import sys; from leakaudit.load import open_source\n"
         "from leakaudit.config.spec import Spec\n"
         "[chunk.read() for chunk in open_source(sys.argv[1:], Spec(group=('k',))).chunks()]\n"
-        "assert not {'pandas', 'pyarrow.dataset'} & set(sys.modules)"
+        "assert not {'scipy.stats', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program, *paths], check=True)

@@ -142,6 +142,10 @@ def test_numbered_categories_keep_their_word():
         ("2024-01-31 14:05:09.5 UTC", "2024-01-31 14:05:09.5"),
         ("2024-01-31T23:30-05:30", "2024-02-01 05:00"),
         ("2024-01-31 09:00 EST", "2024-01-31 14:00"),
+        ("2024-01-31 24:00", "2024-02-01"),
+        ("2016-12-31 23:59:60", "2017-01-01"),
+        ("31/12/68", "2068-12-31"),
+        ("31/12/69", "1969-12-31"),
         ("Sep-2016", "2016-09-01"),
         ("2016-09", "2016-09-01"),
         ("2016Q3", "2016-07-01"),
@@ -161,6 +165,24 @@ def test_time_zones_meet_in_utc():
 @pytest.mark.parametrize("text", ["2023-02-29", "1.2.10", "1234-05", "31/31/2024", "Mar-16"])
 def test_lookalikes_are_not_dates(text):
     assert read(text) == [text]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["31 Apr 2024", "0000/1/1", "2024Q5", "2201-05"]
+    + [f"2024-01-31 {time}" for time in ("25:00", "12:60", "12:00:61")],
+)
+def test_impossible_days_and_times_are_not_dates(text):
+    assert read(text) == [text]
+
+
+def test_a_very_long_cell_is_stray_text():
+    assert read("1" * 60 + " kg", *MANY)[0] is None
+
+
+def test_a_slice_is_read_without_its_neighbours():
+    table = cells("0.5", "", "yes", "NA", "no", "a,b").slice(1, 4)
+    assert load(table).columns["x"] == [None, 1, None, 0]
 
 
 def test_ambiguous_dates_are_never_guessed():

@@ -1,10 +1,10 @@
 """Tables in memory: pandas frames and Arrow tables."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, TypeGuard
+from typing import TypeGuard
 
+import pandas as pd
 import pyarrow as pa
 
 from leakaudit.load.readers import files
@@ -17,16 +17,13 @@ from leakaudit.load.readers.base import (
     saved_indexes,
 )
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 class InMemoryTable:
     """A table in memory."""
 
     delimiter: str | None = None
 
-    def __init__(self, name: str, data: "pd.DataFrame | pa.Table") -> None:
+    def __init__(self, name: str, data: pd.DataFrame | pa.Table) -> None:
         self.name = name
         with files.reading(name):
             table, indexes = _with_indexes(data)
@@ -46,16 +43,15 @@ class InMemoryTable:
             yield RawChunk(len(part), partial(pa.Table.select, part))
 
 
-def is_pandas(data: object) -> "TypeGuard[pd.DataFrame]":
-    pandas = sys.modules.get("pandas")  # nobody has a frame unless pandas is imported
-    return pandas is not None and isinstance(data, pandas.DataFrame)
+def is_pandas(data: object) -> TypeGuard[pd.DataFrame]:
+    return isinstance(data, pd.DataFrame)
 
 
-def _with_indexes(data: "pd.DataFrame | pa.Table") -> tuple[pa.Table, Sequence[str]]:
+def _with_indexes(data: pd.DataFrame | pa.Table) -> tuple[pa.Table, Sequence[str]]:
     return (data, saved_indexes(data.schema)) if isinstance(data, pa.Table) else _from_pandas(data)
 
 
-def _from_pandas(frame: "pd.DataFrame") -> tuple[pa.Table, Sequence[str]]:
+def _from_pandas(frame: pd.DataFrame) -> tuple[pa.Table, Sequence[str]]:
     """The columns, followed by the levels of the index that have a name or hold times."""
     names = [_label(label) for label in frame.columns]
     columns = [_to_arrow(column) for _, column in frame.items()]
@@ -75,9 +71,7 @@ def _label(label: object) -> str:
     return "_".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label)
 
 
-def _to_arrow(column: "pd.Series") -> pa.Array | pa.ChunkedArray:
-    import pandas as pd
-
+def _to_arrow(column: pd.Series) -> pa.Array | pa.ChunkedArray:
     if isinstance(column.dtype, pd.SparseDtype):
         column = pd.Series(column.to_numpy())
     elif isinstance(column.dtype, pd.PeriodDtype):
@@ -86,14 +80,10 @@ def _to_arrow(column: "pd.Series") -> pa.Array | pa.ChunkedArray:
         return _as_text(column)
     try:
         return pa.array(column, from_pandas=True)
-    except (
-        pa.ArrowException,
-        OverflowError,
-        TypeError,
-    ):  # mixed types, or objects of no Arrow type
+    except (pa.ArrowException, OverflowError, TypeError):  # mixed types, or no Arrow type
         return _as_text(column)
 
 
-def _as_text(column: "pd.Series") -> pa.Array | pa.ChunkedArray:
+def _as_text(column: pd.Series) -> pa.Array | pa.ChunkedArray:
     """The cells as a CSV file would hold them."""
     return pa.array([str(cell) for cell in column], pa.string(), mask=column.isna().to_numpy())

@@ -4,7 +4,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from leakaudit import arrays
 from leakaudit.errors import InputError
 from leakaudit.load.source import LateTypeError
 from leakaudit.load.values import dates, numbers, strings
@@ -12,9 +11,6 @@ from leakaudit.load.values.evidence import survey, typed_form
 from leakaudit.load.values.forms import Form
 from leakaudit.load.values.kinds import TRUE_WORDS, Kind
 from leakaudit.load.values.plan import ColumnPlan
-from leakaudit.load.values.typed import from_floats
-
-_ZERO, _NINE = b"09"
 
 
 def convert(name: str, cells: pa.Array, plan: ColumnPlan) -> pa.Array:
@@ -26,26 +22,18 @@ def convert(name: str, cells: pa.Array, plan: ColumnPlan) -> pa.Array:
     if not plan.is_final and not plan.evidence.is_settled and not plan.survives(survey(cells)):
         raise LateTypeError(name)
     if cells.type == pa.string():
-        cells = _parsed(_cleaned(cells, plan), plan)
+        cells = _parsed(strings.normalize(cells, plan.missing), plan)
     if plan.type == pa.string():
         return _as_text(name, cells, plan)
     return cells.cast(plan.type, safe=False)
-
-
-def _cleaned(cells: pa.Array, plan: ColumnPlan) -> pa.Array:
-    cells = strings.normalize(cells)
-    return strings.nulled(cells, strings.among(cells, plan.missing))
 
 
 def _fast_path(cells: pa.Array, plan: ColumnPlan) -> pa.Array | None:
     """The result, where one cast gives it and shows that the plan stands."""
     is_text = cells.type == pa.string()
     if plan.kind in (Kind.NUMBER, Kind.TEXT) and plan.is_key and is_text:
-        codes = strings.content(cells)
-        is_digits = len(codes) and codes.min() >= _ZERO and codes.max() <= _NINE
-        return (
-            strings.normalize(cells) if is_digits and Form.NUMBER in plan.evidence.forms else None
-        )
+        is_digits = Form.NUMBER in plan.evidence.forms and strings.content(cells).isdigit()
+        return strings.normalize(cells) if is_digits else None
     if plan.type == pa.string() or plan.kind is Kind.BOOLEAN:
         return None
     if not is_text:
@@ -53,7 +41,11 @@ def _fast_path(cells: pa.Array, plan: ColumnPlan) -> pa.Array | None:
     cast = _plain_dates if plan.kind is Kind.DATE else _plain_numbers
     if not plan.evidence.markers and (values := cast(cells, plan)) is not None:
         return values
-    return cast(_cleaned(cells, plan), plan) if plan.is_final or not plan.is_label else None
+    return (
+        cast(strings.normalize(cells, plan.missing), plan)
+        if plan.is_final or not plan.is_label
+        else None
+    )
 
 
 def _plain_dates(cells: pa.Array, plan: ColumnPlan) -> pa.Array | None:
@@ -76,14 +68,13 @@ def _parsed(cells: pa.Array, plan: ColumnPlan) -> pa.Array:
     """Strings read by the plan's kind; strays become null. A key loses no value that way."""
     if plan.kind is Kind.BOOLEAN:
         encoded = cells.dictionary_encode()
-        is_true = strings.among(pc.utf8_lower(encoded.dictionary), TRUE_WORDS)
+        is_true = strings.is_in(pc.utf8_lower(encoded.dictionary), TRUE_WORDS)
         is_one = numbers.parse_numbers(encoded.dictionary, plan.decimal).values == 1
-        return arrays.from_numpy((is_true | is_one).astype(np.int64)).take(encoded.indices)
+        return pc.or_(is_true, is_one).cast(pa.int64()).take(encoded.indices)
     if plan.kind is Kind.DATE and not (plan.is_key and plan.evidence.words):
-        times = dates.parse_dates(cells, plan.day_first)
-        return arrays.from_numpy(times.values, times.forms > 0).cast(dates.TIMESTAMP)
+        return pa.array(dates.parse_dates(cells, plan.day_first).values)
     if plan.kind is Kind.NUMBER and not plan.is_key:
-        return from_floats(numbers.parse_numbers(cells, plan.decimal).values)
+        return pa.array(numbers.parse_numbers(cells, plan.decimal).values, from_pandas=True)
     return cells
 
 
@@ -94,7 +85,7 @@ def _as_text(name: str, cells: pa.Array, plan: ColumnPlan) -> pa.Array:
     if cells.type == pa.int64():
         return cells.cast(pa.string())
     if cells.type == pa.float64():
-        values = arrays.to_floats(cells)
+        values = cells.to_numpy(zero_copy_only=False)
         cells = cells.cast(pa.string())
     elif _may_spell_numbers(cells):
         cells = pc.replace_substring_regex(cells, r"^(-?\d+)\.0$", r"\1")
@@ -112,13 +103,12 @@ def _as_text(name: str, cells: pa.Array, plan: ColumnPlan) -> pa.Array:
             "different ids may look the same. Export them as text or integers."
         )
     is_whole = is_exact & (values == np.rint(values))
-    whole = arrays.from_numpy(np.where(is_whole, values, 0).astype(np.int64)).cast(pa.string())
-    return pc.if_else(arrays.from_numpy(is_whole), whole, cells)
+    whole = pa.array(np.where(is_whole, values, 0).astype(np.int64)).cast(pa.string())
+    return pc.if_else(is_whole, whole, cells)
 
 
 def _may_spell_numbers(cells: pa.Array) -> bool:
     """Whether any cell could be a number with more than digits in it."""
-    if not strings.start_with(cells, b"+-0123456789"):
-        return False
-    text = strings.content(cells).tobytes()
-    return any(mark in text for mark in b".,+' \xa0\xaf")
+    text = strings.content(cells)
+    has_marks = any(mark in text for mark in b".,+' \xa0\xaf")  # the last two end no-break spaces
+    return has_marks and pc.match_substring_regex(cells, r"^[-+\d]").true_count > 0

@@ -1,20 +1,19 @@
-"""Dates and times as people write them, read as microseconds since 1970 in UTC."""
+"""Dates and times as people write them, read as timestamps in UTC."""
 
 import re
+from datetime import MAXYEAR, MINYEAR
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from leakaudit.load.values import strings
 from leakaudit.load.values.forms import Form
+from leakaudit.load.values.strings import Shape, shapes
 
 TIMESTAMP = pa.timestamp("us")
 
-_SECOND = 1_000_000
-_MINUTE, _HOUR, _DAY = 60 * _SECOND, 3_600 * _SECOND, 86_400 * _SECOND
-_CENTURY_PIVOT = 69  # as in POSIX: 69 is 1969 and 68 is 2068
 _LIKELY_YEARS = 1800, 2200  # without a day, any other number is more likely part of a code
 _PROBE_CELLS = 16
 _MONTHS = (
@@ -27,7 +26,7 @@ _ZONE_HOURS |= {b"pst": -8, b"pdt": -7, b"bst": 1, b"jst": 9}
 
 _NAME = rb"(?P<name>%s)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?" % b"|".join(_MONTHS)
 _DAY_OF_MONTH = rb"(?P<day>99?)(?:st|nd|rd|th)?"
-_LAYOUTS = (
+_DATE_PATTERNS = (
     rb"(?P<year>9999)(?P<mark>[-/.])(?P<month>99?)(?P=mark)(?P<day>99?)",
     rb"(?P<first>99?)(?P<mark>[-/.])(?P<last>99?)(?P=mark)(?P<year>9999|(?<!\.9\.)99)",
     rb"%s[-. /]*%s[-., /]*(?P<year>9999|99)" % (_DAY_OF_MONTH, _NAME),
@@ -45,31 +44,15 @@ _CLOCK = (
     rb" ?(?P<zone>%s)? ?(?:(?P<sign>[-+])(?P<zone_hour>99?)(?::?(?P<zone_minute>99))?)?"
     rb"(?:\[[^]]*\])?)?" % b"|".join(_ZONE_HOURS)
 )
-# Spares most columns of text the time to compile and try all the layouts.
+# Spares most columns of text the time to compile and try all the patterns.
 _COULD_BE_DATE = re.compile(rb"9[-/.]9|9[- ]?q9|(?:%s).*99|9999.[a-z]{3}" % b"|".join(_MONTHS))
 
 
 class Dates(NamedTuple):
-    """For each cell its time and form; the form is 0 if it is no date."""
+    """For each cell its time and form, NaT and 0 if it is no date."""
 
     values: np.ndarray
     forms: np.ndarray
-
-
-class _Fields(NamedTuple):
-    """The cells of one shape."""
-
-    shape: re.Match[bytes]
-    text: np.ndarray
-
-    def has(self, name: str) -> bool:
-        return name in self.shape.re.groupindex and self.shape[name] is not None
-
-    def number(self, name: str, default: int = 0) -> np.ndarray:
-        if not self.has(name):
-            return np.full(len(self.text), default)
-        digits = self.text[:, slice(*self.shape.span(name))] - ord("0")
-        return digits @ 10 ** np.arange(digits.shape[1])[::-1]
 
 
 def iso_dates(cells: pa.Array) -> tuple[pa.Array, Form] | None:
@@ -85,20 +68,19 @@ def iso_dates(cells: pa.Array) -> tuple[pa.Array, Form] | None:
 
 def parse_dates(cells: pa.Array, day_first: bool) -> Dates:
     """Read each cell that is a date. `day_first` matters only for the likes of 01/02/2024."""
-    values, forms = np.zeros(len(cells), np.int64), np.zeros(len(cells), np.int32)
-    for shape, rows, text in strings.shapes(cells, _recognise):
-        fields = _Fields(shape, text)
-        days, day_forms = _calendar(fields, day_first)
-        clock, is_time = _clock(fields)
-        zone = Form.ZONED if fields.has("zone") or fields.has("sign") else Form.LOCAL
-        values[rows] = days * _DAY + clock - _zone_offset(fields)
-        forms[rows] = np.where(is_time & (day_forms > 0), day_forms | int(zone), 0)
+    values, forms = np.full(len(cells), "NaT", "datetime64[us]"), np.zeros(len(cells), np.int32)
+    for shape in shapes(cells, _recognise):
+        days, order = _either_order(shape, day_first) if shape.has("first") else _one_order(shape)
+        times = days + _time_of_day(shape) - _utc_offset(shape)
+        zone = Form.ZONED if shape.has("zone") or shape.has("sign") else Form.LOCAL
+        values[shape.rows] = times
+        forms[shape.rows] = np.where(np.isnat(times), 0, order | int(Form.DATE | zone))
     return Dates(values, forms)
 
 
 @cache
 def _patterns() -> list[re.Pattern[bytes]]:
-    return [re.compile(_WEEKDAY + layout + _CLOCK) for layout in _LAYOUTS]
+    return [re.compile(_WEEKDAY + date + _CLOCK) for date in _DATE_PATTERNS]
 
 
 @lru_cache(4096)
@@ -108,60 +90,60 @@ def _recognise(shape: bytes) -> re.Match[bytes] | None:
     return next(filter(None, (pattern.fullmatch(shape) for pattern in _patterns())), None)
 
 
-def _calendar(fields: _Fields, day_first: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Days since 1970, and each cell's form, which is 0 where there is no such day."""
-    year = fields.number("year")
-    if fields.shape["year"] == b"99":
-        year += np.where(year < _CENTURY_PIVOT, 2000, 1900)
-    if fields.has("first"):
-        return _either_order(year, fields.number("first"), fields.number("last"), day_first)
-    days, exists = _days(year, _month(fields), fields.number("day", 1))
-    if not fields.has("day"):
-        exists &= (_LIKELY_YEARS[0] <= year) & (year <= _LIKELY_YEARS[1])
-    return days, exists * int(Form.DATE)
+def _one_order(shape: Shape) -> tuple[np.ndarray, np.ndarray | int]:
+    if shape.has("quarter"):
+        month = pa.array(3 * _integers(shape, "quarter") - 2).cast(pa.string())
+    elif shape.has("name"):
+        month = str(_MONTHS.index(shape.match["name"]) + 1)  # %b would depend on the locale
+    else:
+        month = shape.field("month")
+    return _days(shape, month, "day"), 0
 
 
-def _month(fields: _Fields) -> np.ndarray:
-    if fields.has("quarter"):
-        return 3 * fields.number("quarter") - 2
-    return fields.number(
-        "month", _MONTHS.index(fields.shape["name"]) + 1 if fields.has("name") else 0
+def _either_order(shape: Shape, day_first: bool) -> tuple[np.ndarray, np.ndarray | int]:
+    """The days of the likes of 01/02/2024, and the order that each one shows."""
+    as_day_first = _days(shape, shape.field("last"), "first")
+    as_month_first = _days(shape, shape.field("first"), "last")
+    fits_day, fits_month = ~np.isnat(as_day_first), ~np.isnat(as_month_first)
+    order = np.select(
+        [as_day_first == as_month_first, fits_day & fits_month, fits_day, fits_month],
+        [Form.NONE, Form.EITHER_ORDER, Form.DAY_FIRST, Form.MONTH_FIRST],
     )
+    return np.where(fits_day & (day_first | ~fits_month), as_day_first, as_month_first), order
 
 
-def _either_order(
-    year: np.ndarray, first: np.ndarray, last: np.ndarray, day_first: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    as_day_first, fits_day = _days(year, last, first)
-    as_month_first, fits_month = _days(year, first, last)
-    orders = [Form.NONE, Form.EITHER_ORDER, Form.DAY_FIRST, Form.MONTH_FIRST]
-    forms = np.select(
-        [fits_day & (first == last), fits_day & fits_month, fits_day, fits_month],
-        [int(Form.DATE | order) for order in orders],
-    )
-    return np.where(fits_day & (day_first | ~fits_month), as_day_first, as_month_first), forms
+def _days(shape: Shape, month: pa.Array | str, day_field: str) -> np.ndarray:
+    """Midnight of each day, or NaT where the calendar has no such day."""
+    day = shape.field(day_field) if shape.has(day_field) else "1"
+    text = pc.binary_join_element_wise(shape.field("year"), month, day, "-").dictionary_encode()
+    year = "%y" if shape.match["year"] == b"99" else "%Y"
+    days = pc.strptime(text.dictionary, f"{year}-%m-%d", "us", error_is_null=True)
+    first, last = _LIKELY_YEARS if isinstance(day, str) else (MINYEAR, MAXYEAR)
+    years = pc.year(days).to_numpy(zero_copy_only=False)
+    exists = ((first <= years) & (years <= last))[text.indices]
+    if shape.has(day_field):  # older versions of pyarrow read February 30 as a day in March
+        read = pc.day(days).to_numpy(zero_copy_only=False)
+        exists &= read[text.indices] == _integers(shape, day_field)
+    return pc.if_else(exists, days.take(text.indices), None).to_numpy(zero_copy_only=False)
 
 
-def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Days since 1970, and whether the calendar has such a day."""
-    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    bounds = months, months + np.timedelta64(1, "M")
-    start, end = (bound.astype("datetime64[D]").astype(np.int64) for bound in bounds)
-    exists = (year >= 1) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
-    return start + day - 1, exists
-
-
-def _clock(fields: _Fields) -> tuple[np.ndarray, np.ndarray]:
-    """Microseconds since midnight, and whether a clock can show that time."""
-    hour, minute, second = map(fields.number, ("hour", "minute", "second"))
+def _time_of_day(shape: Shape) -> np.ndarray:
+    """Summed, since `strptime` reads neither fractions nor 24:00. NaT where no clock shows it."""
+    hour, minute, second = (_integers(shape, name) for name in ("hour", "minute", "second"))
     exists = (hour <= 24) & (minute < 60) & (second <= 60)
-    if fields.has("half"):
-        hour = hour % 12 + 12 * (fields.shape["half"] == b"p")
-    fraction = fields.number("fraction") * _SECOND // 10 ** len(fields.shape["fraction"] or b"")
-    return hour * _HOUR + minute * _MINUTE + second * _SECOND + fraction, exists
+    if shape.has("half"):
+        hour = hour % 12 + 12 * (shape.match["half"] == b"p")
+    micros = _integers(shape, "fraction") * 10 ** (6 - len(shape.match["fraction"] or b""))
+    time = hour.astype("m8[h]") + minute.astype("m8[m]") + second.astype("m8[s]")
+    return np.where(exists, time + micros.astype("m8[us]"), np.timedelta64("NaT", "us"))
 
 
-def _zone_offset(fields: _Fields) -> np.ndarray:
-    offset = fields.number("zone_hour") * _HOUR + fields.number("zone_minute") * _MINUTE
-    sign = -1 if fields.shape["sign"] == b"-" else 1
-    return sign * offset + _ZONE_HOURS.get(fields.shape["zone"], 0) * _HOUR
+def _utc_offset(shape: Shape) -> np.ndarray:
+    minutes = 60 * _integers(shape, "zone_hour") + _integers(shape, "zone_minute")
+    sign = -1 if shape.match["sign"] == b"-" else 1
+    return (sign * minutes + 60 * _ZONE_HOURS.get(shape.match["zone"], 0)).astype("m8[m]")
+
+
+def _integers(shape: Shape, name: str) -> np.ndarray:
+    """A field's value in each cell, or a single 0 if the shape lacks it."""
+    return shape.field(name).cast(pa.int64()).to_numpy() if shape.has(name) else np.zeros(1, int)

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from leakaudit import arrays
 from leakaudit.load.values import dates, numbers, strings
 from leakaudit.load.values.forms import Form
 from leakaudit.load.values.missing import MARKERS
@@ -61,9 +60,9 @@ def survey(cells: pa.Array) -> Evidence:
     if plain := _survey_plain(cells):
         return plain
     distinct = strings.normalize(pc.unique(cells))
-    is_marker = strings.among(distinct, MARKERS)
-    markers = distinct.filter(arrays.from_numpy(is_marker)).to_pylist() if is_marker.any() else ()
-    rest = strings.nulled(distinct, is_marker).drop_null()
+    is_marker = strings.is_in(distinct, MARKERS)
+    markers = distinct.filter(is_marker).to_pylist()
+    rest = strings.masked(distinct, is_marker).drop_null()
     found = (_survey_plain(rest) or _survey_any(rest)) if len(rest) else Evidence()
     return found | Evidence(markers=frozenset(markers))
 
@@ -89,17 +88,17 @@ def _survey_plain(cells: pa.Array) -> Evidence | None:
 
 def _survey_any(cells: pa.Array) -> Evidence:
     read = numbers.parse_numbers(cells, ".")
-    times = dates.parse_dates(strings.nulled(cells, read.forms > 0), day_first=False)
+    times = dates.parse_dates(strings.masked(cells, pa.array(read.forms > 0)), day_first=False)
     forms = read.forms | times.forms
-    values = np.where(read.forms > 0, read.values, times.values)[forms > 0]
+    values = np.where(read.forms > 0, read.values, times.values.view(np.int64))[forms > 0]
     found = Evidence(
         Form(int(np.bitwise_or.reduce(forms))),
-        _some_values(arrays.from_numpy(values)),
+        _some_values(pa.array(values)),
         units=read.units,
     )
     if forms.all():
         return found
-    words = cells.filter(arrays.from_numpy(forms == 0))
+    words = cells.filter(forms == 0)
     is_prose = not all(_REGION_CODE.fullmatch(word.as_py()) for word in words)
     some = islice(pc.unique(pc.utf8_lower(words)), FEW_WORDS + 1)
     return found | Evidence(
@@ -117,5 +116,5 @@ def _some_values(typed: pa.Array) -> frozenset[float]:
 
 
 def _listed(typed: pa.Array) -> list[float]:
-    values = arrays.raw_values(typed, np.int64 if typed.type != pa.float64() else np.float64)
-    return (values[arrays.present(typed)] if typed.null_count else values).tolist()
+    numeric = typed.view(pa.int64()) if typed.type == dates.TIMESTAMP else typed
+    return [value for value in numeric.to_pylist() if value is not None]

@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from leakaudit import arrays
 from leakaudit.load.values import strings
 from leakaudit.load.values.forms import Form
 from leakaudit.load.values.typed import without_nan
@@ -19,10 +18,10 @@ SYMBOLS = frozenset("$€£¥₹%")
 DECIMAL_FORM = {".": Form.POINT, ",": Form.COMMA}
 AMBIGUOUS_FORM = {".": Form.POINT_OR_GROUP, ",": Form.COMMA_OR_GROUP}
 
-_ZERO, _NINE = b"09"
 _PROBE_CELLS = 64
 _FRACTION_FORM = {mark: Form.NUMBER | Form.FRACTION | form for mark, form in DECIMAL_FORM.items()}
 _TO_FLOAT = pc.CastOptions.safe(pa.float64())  # Array.cast would build this for every column
+_ONE = pa.scalar(1, pa.int32())  # as would a comparison with 1
 _SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _MINUS = "-|\N{MINUS SIGN}|\N{EN DASH}"
 _SPACE = "[ ]|\N{NO-BREAK SPACE}|\N{NARROW NO-BREAK SPACE}"
@@ -73,7 +72,7 @@ def _as_floats(cells: pa.Array) -> pa.Array:
 
 def plain_form(cells: pa.Array, values: pa.Array, decimal: str) -> Form | None:
     """The form of cells that `plain_numbers` read, unless it takes a closer look to tell."""
-    text = strings.content(cells).tobytes()
+    text = strings.content(cells)
     if decimal.encode() in text:
         probe = (cell.as_py() or "" for cell in islice(cells, _PROBE_CELLS))
         is_clear = any(decimal in cell and not _AMBIGUOUS.fullmatch(cell) for cell in probe)
@@ -82,25 +81,24 @@ def plain_form(cells: pa.Array, values: pa.Array, decimal: str) -> Form | None:
         return None
     if len(text) == len(cells) - cells.null_count:  # single digits, as in flags and genotypes
         return Form.NUMBER
-    lengths = np.diff(strings.offsets(cells))
-    is_code = (lengths[strings.initials(cells) == _ZERO] > 1).any() or (
-        lengths.max() >= len(str(LARGEST_EXACT)) and is_huge(values)
-    )
-    return Form.NUMBER | Form.CODE if is_code else Form.NUMBER
+    is_padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), _ONE))
+    return Form.NUMBER | Form.CODE if is_padded.true_count or is_huge(values) else Form.NUMBER
 
 
 def is_huge(values: pa.Array) -> bool:
     """Whether any of these whole numbers could lose digits as a float."""
-    return bool((np.abs(arrays.to_floats(values)) >= LARGEST_EXACT).any())
+    floats = values.to_numpy(zero_copy_only=False).astype(float, copy=False)
+    return bool((np.abs(floats) >= LARGEST_EXACT).any())
 
 
 def parse_numbers(cells: pa.Array, decimal: str) -> Numbers:
     """Read each cell that is a number. `decimal` matters only for the likes of 1,234."""
     values, forms = np.full(len(cells), np.nan), np.zeros(len(cells), np.int32)
     units: set[str] = set()
-    for shape, rows, text in strings.shapes(cells, _recognise):
-        values[rows], forms[rows] = _read_shape(shape, text, decimal)
-        units.update(unit.decode() for unit in shape.group("symbol", "last_symbol", "unit") if unit)
+    for shape in strings.shapes(cells, _recognise):
+        values[shape.rows], forms[shape.rows] = _read_shape(shape, decimal)
+        written = shape.match.group("symbol", "last_symbol", "unit")
+        units.update(unit.decode() for unit in written if unit)
     return Numbers(values, forms, frozenset(units))
 
 
@@ -109,55 +107,52 @@ def _recognise(shape: bytes) -> re.Match[bytes] | None:
     return _SHAPE.fullmatch(shape)
 
 
-def _read_shape(
-    shape: re.Match[bytes], text: np.ndarray, decimal: str
-) -> tuple[np.ndarray, np.ndarray]:
-    is_negative = any(shape.group("minus", "inner_minus", "last_minus", "bracket"))
-    sign, forms = -1.0 if is_negative else 1.0, np.full(len(text), _form_of(shape), np.int32)
-    if shape["infinite"]:
-        return np.full(len(text), sign * np.inf), forms
-    values = _magnitudes(shape, text)
-    start, stop = shape.span("whole")
-    starts_with_zero = text[:, start] == _ZERO
-    if _may_be_grouped(shape):
-        mark = shape["mark"].decode()
+def _read_shape(shape: strings.Shape, decimal: str) -> tuple[np.ndarray | float, np.ndarray]:
+    match = shape.match
+    is_negative = any(match.group("minus", "inner_minus", "last_minus", "bracket"))
+    sign, forms = -1.0 if is_negative else 1.0, np.full(len(shape.rows), _form_of(match), np.int32)
+    if match["infinite"]:
+        return sign * np.inf, forms
+    whole = shape.field("whole")
+    values = _magnitudes(shape, whole)
+    starts_with_zero = pc.starts_with(whole, "0").to_numpy(zero_copy_only=False)
+    if _may_be_grouped(match):
+        mark = match["mark"].decode()
         unclear = ~starts_with_zero
         forms[unclear] = forms[0] & ~int(DECIMAL_FORM[mark] | Form.FRACTION) | AMBIGUOUS_FORM[mark]
         if mark != decimal:
-            values[unclear] = np.rint(values[unclear] * 1000)
-    elif not shape["mark"] and not shape["exponent"]:
-        is_padded = starts_with_zero & (stop - start > 1) & (start == 0)
+            values = np.where(unclear, np.rint(values * 1000), values)
+    elif not match["mark"] and not match["exponent"]:
+        is_padded = starts_with_zero & (len(match["whole"]) > 1) & (match.start("whole") == 0)
         forms[is_padded | (values >= LARGEST_EXACT)] |= int(Form.CODE)
     return sign * values, forms
 
 
-def _magnitudes(shape: re.Match[bytes], text: np.ndarray) -> np.ndarray:
-    """Keep the digits, the decimal mark and the exponent, and let NumPy round correctly."""
-    digits = [at for at in range(*shape.span("whole")) if shape.string[at] == _NINE]
-    tail = [at for name in ("mark", "fraction", "exponent") for at in range(*shape.span(name))]
-    kept = np.ascontiguousarray(text[:, digits + tail])
-    if shape["mark"]:
-        kept[:, len(digits)] = ord(".")
-    return kept.view(f"S{kept.shape[1]}").ravel().astype(np.float64)
+def _magnitudes(shape: strings.Shape, whole: pa.Array) -> np.ndarray:
+    """The digits, decimal mark and exponent, spelled so that Arrow's cast reads them."""
+    if shape.has("group"):
+        whole = pc.replace_substring(whole, shape.match["group"], "")
+    tail = [shape.field(name) for name in ("fraction", "exponent") if shape.has(name)]
+    return _as_floats(pc.binary_join_element_wise(whole, ".", *tail, "")).to_numpy()
 
 
-def _may_be_grouped(shape: re.Match[bytes]) -> bool:
+def _may_be_grouped(match: re.Match[bytes]) -> bool:
     return (
-        shape["whole"] in (b"9", b"99", b"999")
-        and shape["fraction"] == b"999"
-        and not shape["exponent"]
+        match["whole"] in (b"9", b"99", b"999")
+        and match["fraction"] == b"999"
+        and not match["exponent"]
     )
 
 
-def _form_of(shape: re.Match[bytes]) -> Form:
+def _form_of(match: re.Match[bytes]) -> Form:
     form = Form.NUMBER
-    if shape["mark"]:
-        form |= Form.FRACTION | DECIMAL_FORM[shape["mark"].decode()]
-    if shape["group"]:
-        form |= Form.GROUPED | {b",": Form.POINT, b".": Form.COMMA}.get(shape["group"], Form.NONE)
-    if shape["exponent"]:
+    if match["mark"]:
+        form |= Form.FRACTION | DECIMAL_FORM[match["mark"].decode()]
+    if match["group"]:
+        form |= Form.GROUPED | {b",": Form.POINT, b".": Form.COMMA}.get(match["group"], Form.NONE)
+    if match["exponent"]:
         form |= Form.FRACTION
-    could_be_hex = shape["exponent"] and not shape["mark"] and shape["exponent"][1] == _NINE
-    if could_be_hex or any(shape.group("bracket", "last_minus", "symbol", "last_symbol", "unit")):
+    could_be_hex = match["exponent"] and not match["mark"] and match["exponent"][1:].isdigit()
+    if could_be_hex or any(match.group("bracket", "last_minus", "symbol", "last_symbol", "unit")):
         form |= Form.DECORATED
     return form

@@ -5,7 +5,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from leakaudit import arrays
 from leakaudit.load.values.dates import TIMESTAMP
 
 _TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -13,16 +12,21 @@ _SINGLE_DIGITS = range(6, 10)  # a float32 needs at most 9 significant digits, a
 _POWERS = np.array([float(10**power) for power in range(56)])
 
 
-def simplified(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+def simplified(array: pa.Array | pa.ChunkedArray) -> pa.Array:
     """The column with the values that its text in a CSV file would give."""
-    if column.type == pa.string():
-        return arrays.contiguous(column)
-    if types.is_dictionary(column.type) and isinstance(column, pa.ChunkedArray):
-        return pa.concat_arrays([simplified(chunk) for chunk in column.chunks])
-    array = arrays.contiguous(column)
+    if isinstance(array, pa.ChunkedArray):
+        if array.num_chunks == 1:  # combining would copy it
+            return simplified(array.chunk(0))
+        if types.is_dictionary(array.type):
+            return pa.concat_arrays([simplified(chunk) for chunk in array.chunks])
+        return simplified(array.combine_chunks())
     kind = array.type
+    if kind == pa.string():
+        return array
+    if kind == pa.float64():
+        return without_nan(array)
     if types.is_floating(kind):
-        return without_nan(array if kind == pa.float64() else _widened(array))
+        return _widened(array)
     if types.is_dictionary(kind):
         return simplified(array.dictionary).take(array.indices)
     if isinstance(kind, pa.BaseExtensionType):
@@ -30,8 +34,8 @@ def simplified(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if types.is_timestamp(kind) or types.is_date(kind):
         return array.cast(TIMESTAMP, safe=False)
     if types.is_duration(kind):
-        seconds = arrays.to_floats(array.cast(pa.int64())) / _TICKS_PER_SECOND[kind.unit]
-        return from_floats(seconds)
+        ticks = array.cast(pa.int64()).cast(pa.float64(), safe=False)
+        return pc.divide(ticks, _TICKS_PER_SECOND[kind.unit])
     if types.is_decimal(kind) and kind.scale > 0:
         return array.cast(pa.string()).cast(pa.float64())
     if types.is_run_end_encoded(kind):
@@ -44,25 +48,24 @@ def simplified(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         return _as_str(array)
 
 
-def from_floats(values: np.ndarray) -> pa.Array:
-    """An array that is null in place of NaN."""
-    missing = np.isnan(values)
-    return arrays.from_numpy(values, ~missing if missing.any() else None)
-
-
 def without_nan(floats: pa.Array) -> pa.Array:
-    has_nan = np.isnan(arrays.raw_values(floats, np.float64)).any()
-    return from_floats(arrays.to_floats(floats)) if has_nan else floats
+    values = floats.to_numpy(zero_copy_only=False)
+    has_nan = np.count_nonzero(np.isnan(values)) > floats.null_count
+    return pa.array(values, from_pandas=True) if has_nan else floats
 
 
 def _as_str(array: pa.Array) -> pa.Array:
-    cells = array.to_pylist()
-    return arrays.from_strings(["" if cell is None else str(cell) for cell in cells])
+    return pa.array(
+        [None if cell is None else str(cell) for cell in array.to_pylist()], pa.string()
+    )
 
 
 def _widened(narrow: pa.Array) -> pa.Array:
-    """Each float as the shortest decimal that identifies it: 0.1, and not 0.10000000149."""
-    values = arrays.to_floats(narrow).copy()
+    """Each float as the shortest decimal that identifies it: 0.1, and not 0.10000000149.
+
+    Arrow's cast to text and back does the same, but nearly doubles the time of a scan.
+    """
+    values = narrow.to_numpy(zero_copy_only=False).astype(np.float64)
     rows = np.flatnonzero(np.isfinite(values) & (values != 0))
     exact = values[rows]
     places = _SINGLE_DIGITS[0] - 1 - np.floor(np.log10(np.abs(exact))).astype(np.intp)
@@ -78,4 +81,4 @@ def _widened(narrow: pa.Array) -> pa.Array:
         values[rows] = np.where(fits, rounded, exact)
         left = np.flatnonzero(~fits)
         rows, exact, places = rows[left], exact[left], places[left]
-    return from_floats(values)
+    return pa.array(values, from_pandas=True)
