@@ -95,6 +95,30 @@ def test_a_folder_with_partitions(stored, tmp_path):
     }
 
 
+@pytest.mark.parametrize(
+    ("folders", "expected"),
+    [
+        (["k=007", "k=8"], {"k": ["007", "8"]}),
+        (["k=__HIVE_DEFAULT_PARTITION__"], {"k": [None]}),
+        (["k=", "k=1", "k=NA"], {"k": [None, 1, None]}),
+        (["k=31%2F01%2F2024"], {"k": [datetime(2024, 1, 31)]}),
+        (["_k=1", ".staging"], {"_k": [1]}),
+        (["a%20b=1"], {"a b": [1]}),
+    ],
+)
+def test_partition_values_are_typed_as_text_is(stored, tmp_path, folders, expected):
+    for folder in folders:
+        stored(cells(1), f"run=1/{folder}/0.parquet")
+    assert load(tmp_path / "run=1").table.drop_columns("x").to_pydict() == expected
+
+
+def test_a_link_to_a_folder_repeats_no_rows(stored, tmp_path):
+    stored(cells(1), "data/k=1/0.parquet")
+    (tmp_path / "data/latest").symlink_to("k=1")
+    (tmp_path / "link").symlink_to("data")
+    assert load(tmp_path / "link").columns == {"x": [1], "k": [1]}
+
+
 def test_unusable_folders_and_files_are_refused(stored, tmp_path):
     assert "no Parquet files" in refusal(tmp_path)
     assert "no rows" in refusal(stored(cells(1).slice(0, 0)))

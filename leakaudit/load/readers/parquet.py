@@ -10,9 +10,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet
 
-from leakaudit import arrays
 from leakaudit.errors import InputError
 from leakaudit.load.readers import files
 from leakaudit.load.readers.base import (
@@ -25,7 +25,6 @@ from leakaudit.load.readers.base import (
     unique_names,
 )
 
-_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _BUFFER_BYTES = 1 << 16  # per column; without a buffer a whole row group is read at once
 _BATCHES_KEPT = 4
 
@@ -37,7 +36,7 @@ class _File:
     name: str
     path: Path
     written: Mapping[str, str]  # each column's name in the file
-    partition: Mapping[str, str]
+    partition: Mapping[str, str | None]
 
     def batches(
         self, groups: Sequence[int], rows: int, wanted: Sequence[str]
@@ -65,8 +64,8 @@ class _File:
         table = table.rename_columns([duplicates[name].pop(0) for name in table.column_names])
         for name, value in self.partition.items():
             if name in wanted and name not in self.written:
-                cell = arrays.from_strings(["" if value == _NULL_PARTITION else value])[0]
-                table = table.append_column(name, pa.repeat(cell, len(table)))
+                cells = pa.repeat(pa.scalar(value, pa.string()), len(table))
+                table = table.append_column(name, cells)
         return table
 
 
@@ -171,7 +170,7 @@ def _runs(sizes: Sequence[int], most_rows: int) -> Iterator[list[int]]:
         yield run
 
 
-def _parts_of(path: str | os.PathLike[str]) -> list[tuple[str, Path, dict[str, str]]]:
+def _parts_of(path: str | os.PathLike[str]) -> list[tuple[str, Path, dict[str, str | None]]]:
     """The name, path and partition values of each file."""
     root = Path(path)
     if not root.is_dir():
@@ -180,16 +179,26 @@ def _parts_of(path: str | os.PathLike[str]) -> list[tuple[str, Path, dict[str, s
         raise InputError(
             f"{root} is a Delta table, whose folder also holds deleted rows. Export it first."
         )
+    # An empty schema keeps pyarrow from opening the files; its own prefixes would hide `_key=1`.
+    found = ds.dataset(root.resolve(), pa.schema([]), "parquet", ignore_prefixes=[]).files
     parts = []
-    for part in sorted(root.rglob("*"), key=_natural_order):
-        steps = part.relative_to(root).parts
-        is_hidden = any(step.startswith((".", "_")) and "=" not in step for step in steps)
-        if not is_hidden and part.is_file() and files.is_parquet(part):
-            pairs = (step.split("=", 1) for step in steps[:-1] if "=" in step)
-            parts.append((str(part), part, {unquote(key): unquote(value) for key, value in pairs}))
+    for file in sorted(map(Path, found), key=_natural_order):
+        inner = file.relative_to(root.resolve())
+        is_hidden = any(step.startswith((".", "_")) and "=" not in step for step in inner.parts)
+        is_linked = file.parent.resolve() != file.parent  # a link such as `latest` repeats rows
+        if not is_hidden and not is_linked and files.is_parquet(file):
+            parts.append((str(root / inner), root / inner, _partition(inner)))
     if not parts:
         raise InputError(f"{root} is a folder with no Parquet files.")
     return parts
+
+
+def _partition(path: Path) -> dict[str, str | None]:
+    """The values as strings, since pyarrow's inference reads 007 as 7 and fails on only nulls."""
+    keys = [unquote(step.split("=")[0]) for step in path.parent.parts if "=" in step]
+    hive = ds.HivePartitioning(pa.schema(dict.fromkeys(keys, pa.string())))
+    values = ds.get_partition_keys(hive.parse(path.as_posix()))
+    return {key: values[key] for key in keys}
 
 
 def _natural_order(path: Path) -> str:
