@@ -1,4 +1,8 @@
-"""Cutting delimited text into whole records, and counting them without parsing their cells."""
+"""Cutting delimited text into whole records, and counting them without parsing their cells.
+
+pyarrow's streaming reader cannot do this: it lets a quote that never closes swallow the rows after
+it, and it numbers rows rather than lines.
+"""
 
 import re
 from codecs import BOM_UTF8
@@ -6,13 +10,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 _LF, _CR, _QUOTE = b'\n\r"'
 _QUOTED = rb'"(?:[^"]++|"")*+(?:"|\Z)'  # text may end inside the quotes
 _LINE_BREAK = re.compile(rb"\r\n?|\n")
 _LEADING_BOMS = re.compile(rb"(?<![^\r\n])(?:%s)+" % BOM_UTF8)  # left where files were joined
-_BLANK_PROBE_BYTES = 4
-_STRIP_BYTES = 1 << 18  # compared at a time, so that the work stays in the processor's cache
 
 
 class Record(NamedTuple):
@@ -75,25 +79,20 @@ def whole_records(text: bytes, delimiter: bytes, header: bytes) -> tuple[Block, 
     if not len(ends):
         return Block(b"", 0, 0, 0), text
     starts, cut = np.concatenate([[0], ends[:-1] + 1]), ends[-1] + 1
-    filled = ends > starts
-    starts, ends = starts[filled], ends[filled]
-    dropped = sorted(_blank(text, starts, ends, delimiter) + _equal(text, starts, ends, header))
+    is_skipped = _is_skipped(text, ends, delimiter, header)
+    dropped = np.flatnonzero(is_skipped & (ends > starts))  # the parser skips empty lines
     kept = zip([0, *ends[dropped]], [*starts[dropped], cut], strict=True)
     block = Block(
         text=b"".join([text[start:stop] for start, stop in kept]),
-        rows=len(starts) - len(dropped),
+        rows=int(np.count_nonzero(~is_skipped)),
         lines=int(np.searchsorted(breaks, cut)),
-        longest=int((ends - starts).max(initial=0)),
+        longest=int((ends - starts).max()),
     )
     return block, text[cut:]
 
 
 def _positions(text: bytes, byte: int) -> np.ndarray:
-    codes = np.frombuffer(text, np.uint8)
-    starts = range(0, len(codes) + 1, _STRIP_BYTES)
-    return np.concatenate(
-        [np.flatnonzero(codes[at : at + _STRIP_BYTES] == byte) + at for at in starts]
-    )
+    return np.flatnonzero(np.frombuffer(text, np.uint8) == byte)
 
 
 def _line_breaks(text: bytes) -> np.ndarray:
@@ -130,22 +129,11 @@ def _enclosing_quotes(text: bytes, delimiter: bytes) -> tuple[bytes, np.ndarray]
     return text, np.array(quotes, int)
 
 
-def _blank(text: bytes, starts: np.ndarray, ends: np.ndarray, delimiter: bytes) -> list[int]:
-    """The records that hold only delimiters, spaces and empty quotes."""
-    filler = delimiter + b' \t\r"\x1a'
-    codes, is_filler = np.frombuffer(text, np.uint8), np.zeros(256, bool)
-    is_filler[list(filler)] = True
-    rows = np.arange(len(starts))
-    for step in range(_BLANK_PROBE_BYTES):
-        rows = rows[is_filler[codes[np.minimum(starts[rows] + step, ends[rows] - 1)]]]
-    return [row for row in rows.tolist() if not text[starts[row] : ends[row]].strip(filler)]
-
-
-def _equal(text: bytes, starts: np.ndarray, ends: np.ndarray, header: bytes) -> list[int]:
-    """The records that repeat the header, as where files were joined end to end."""
-    if not header:
-        return []
-    codes, spare = np.frombuffer(text, np.uint8), ends - starts - len(header)
-    rows = np.flatnonzero((spare == 0) | (spare == 1))
-    rows = rows[codes[starts[rows] + len(header) - 1] == header[-1]]
-    return [row for row in rows.tolist() if text[starts[row] : ends[row]].rstrip(b"\r") == header]
+def _is_skipped(text: bytes, ends: np.ndarray, delimiter: bytes, header: bytes) -> np.ndarray:
+    """Whether each record is blank, or repeats the header as where files were joined."""
+    buffers = [None, pa.py_buffer(np.append(0, ends + 1)), pa.py_buffer(text)]
+    rows = pa.Array.from_buffers(pa.large_binary(), len(ends), buffers)
+    skipped = pc.match_substring_regex(rows, rb'^[%s \t\r\n"\x1a]*$' % delimiter)
+    for line_end in (b"\n", b"\r") if header else ():
+        skipped = pc.or_(skipped, pc.starts_with(rows, header + line_end))
+    return skipped.to_numpy(zero_copy_only=False)
