@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from leakaudit.commands.job import Job, prepare
 from leakaudit.commands.split.result import SplitResult
 from leakaudit.config.keywords import FileName, ProbeOptions, ScanOptions, TableOptions
-from leakaudit.dataset.runners import Progress
+from leakaudit.dataset.runners import Progress, no_progress
 from leakaudit.engine.audit import audit
 from leakaudit.errors import InputError
 from leakaudit.load import Input, open_source
@@ -65,9 +65,9 @@ def probe(
     return probe_job(function, prepare({"data": data, **options}))
 
 
-def scan_job(job: Job, progress: Progress | None = None) -> Report:
+def scan_job(job: Job, progress: Progress = no_progress) -> Report:
     with job.dataset(progress) as data:
-        report = Report.of(audit(data, progress))
+        report = Report.of(audit(data, progress).result)
     write_reports(report, job.spec)
     return report
 
@@ -77,35 +77,35 @@ def split_job(
     test_size: float | None,
     folds: int | None,
     out: str | None = None,
-    progress: Progress | None = None,
+    progress: Progress = no_progress,
 ) -> SplitResult:
+    from leakaudit.commands.split.allocation import Shape
     from leakaudit.commands.split.files import ending_of, write_table
     from leakaudit.commands.split.held import HeldSource
-    from leakaudit.commands.split.layout import Shape
     from leakaudit.commands.split.search import find_split
 
-    shape, tell = Shape.of(test_size, folds), progress or (lambda stage, done, total: None)
+    shape = Shape.of(test_size, folds)
     if len(job.inputs) > 1 or job.folds is not None:
         raise InputError("split takes one table and no other sides. Join the files first.")
     if out is not None:
         ending_of(out)
     (data,) = job.repeatable().inputs.values()
-    source = HeldSource.of(open_source([data], job.spec), tell)
+    source = HeldSource.of(open_source([data], job.spec), progress)
     spec = source.spec
     column, values, result = find_split(
-        replace(source, names=[out]) if out else source, spec, shape, tell
+        replace(source, names=[out]) if out else source, spec, shape, progress
     )
     report = Report.of(result)
     del source  # the cells are read again as they were written, and need the room
     if out is not None:
-        tell("Writing the table", 0, 1)
+        progress("Writing the table", 0, 1)
         write_table(out, data, spec, column, values)
     write_reports(report, spec)
     # The result builds its table on demand, by when the caller may have sorted the frame in place.
     return SplitResult(column, report, values, data.copy() if is_pandas(data) else data, spec)
 
 
-def probe_job(function: FeatureCode, job: Job, progress: Progress | None = None) -> Report:
+def probe_job(function: FeatureCode, job: Job, progress: Progress = no_progress) -> Report:
     from leakaudit.commands.probe import run_probe
 
     job = job.repeatable()

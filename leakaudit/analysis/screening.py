@@ -5,37 +5,54 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.checks import Skip
+from leakaudit.analysis.candidate import Skip
 from leakaudit.dataset import Dataset, Frame
-from leakaudit.dataset.column import Column
-from leakaudit.stats.grouping import joint_codes, lowest, representatives, top_up
-from leakaudit.stats.monotone import one_way_share
+from leakaudit.dataset.label import MISTYPED_SHARE
+from leakaudit.stats.grouping import joint_codes, representatives
+from leakaudit.stats.monotone import is_sorted
+from leakaudit.stats.sampling import stratified
 
 _FEWEST_ROWS = 8
 _FEWEST_ORIGINALS = 0.1  # with fewer, the table is coarse and its rows are equal by chance
+_FEWEST_DISSENTING = 10
+_BORDERLAND = 0.05  # of the rows
 _LONG_TREND = 300  # rows; real series seldom rise for so long without a dip
-_ID_HEAD = 300
-_MISSING_COLLISIONS = 8
 
 
 def labelled_rows(data: Dataset) -> Frame:
-    if not data.features:
-        raise Skip("no feature columns")
     if len(data.labelled) < _FEWEST_ROWS or np.ptp(data.labelled.y) == 0:
         raise Skip("too few labelled rows")
     return data.labelled
 
 
+def features_of_kind(data: Dataset, *kinds: str) -> list[str]:
+    """The features that a rule can examine. With none, it is skipped."""
+    if not (names := data.of_kind(*kinds)):
+        raise Skip(f"no {' or '.join(kinds)} features")
+    return names
+
+
+def strongest(data: Dataset, names: Sequence[str], most: int) -> list[str]:
+    """At most `most` of the columns, in their order: those that go most with the label."""
+    if len(names) <= most or not len(data.labelled):
+        return list(names[:most])
+    ranked = np.argsort(-data.labelled.strengths(names), kind="stable")
+    return [names[i] for i in np.sort(ranked[:most])]
+
+
+def shortlist(data: Dataset, names: Sequence[str], most: int, purpose: str = "") -> list[str]:
+    """The `strongest` columns, for a search that is too slow for a wide table."""
+    what = " ".join(filter(None, ["columns", purpose]))
+    order = "those that go most with the label" if len(data.labelled) else "the first"
+    data.coverage.first(names, most, f"{what}, {order}")
+    return strongest(data, names, most)
+
+
 def probe_rows(data: Dataset, size: int, rng: Generator) -> np.ndarray:
     """About `size` shuffled positions in the labelled sample, with rare classes kept."""
     frame = data.labelled
-    priority = rng.random(len(frame))
-    keep = lowest(priority, size)
-    if data.has_classes and not keep.all():
-        classes = frame.y.astype(int)
-        quota = max(size // 2 // (classes.max() + 1), 1)
-        keep = top_up(lowest(priority, size * 3 // 4), priority, classes, quota)
-    return rng.permutation(np.flatnonzero(keep))
+    strata = [frame.y.astype(int)] if data.has_classes else []
+    return rng.permutation(np.flatnonzero(stratified(rng.random(len(frame)), size, strata, size)))
 
 
 def probe_values(frame: Frame, names: Sequence[str], probe: np.ndarray) -> np.ndarray:
@@ -44,19 +61,21 @@ def probe_values(frame: Frame, names: Sequence[str], probe: np.ndarray) -> np.nd
 
 
 def independent(frame: Frame) -> np.ndarray:
-    """A mask of the rows that count as evidence: no copies, and each group's label once."""
+    """A mask of the rows that count as evidence: no copies, and a like-minded group's label once.
+
+    Where the label varies within a group, as in a hospital, the group does not explain it.
+    """
     keep = frame.originals
     if keep.mean() < _FEWEST_ORIGINALS:
         keep = np.ones(len(frame), bool)
-    if frame.roles.groups and frame.label:
-        units = joint_codes(frame.group_codes(frame.roles.groups[0]), frame[frame.label.name].codes)
-        keep = representatives(units)[units] == np.arange(len(frame))
-    return keep
-
-
-def has_clock(data: Dataset) -> bool:
-    """Whether `in_order` is known to follow time, and not just the way the file was sorted."""
-    return data.roles.order is not None or data.split.plan == "time"
+    if not (frame.roles.groups and frame.label):
+        return keep
+    groups = frame.group_codes(frame.roles.groups[0])
+    cells = joint_codes(groups, frame[frame.label.name].codes)
+    majority = np.zeros(groups.max() + 1, int)
+    np.maximum.at(majority, groups, np.bincount(cells)[cells])
+    is_mixed = (np.bincount(groups) - majority >= _FEWEST_DISSENTING)[groups]
+    return (keep & is_mixed) | (representatives(cells)[cells] == np.arange(len(frame)))
 
 
 def in_order(frame: Frame) -> np.ndarray:
@@ -72,34 +91,23 @@ def miss_against_drift(data: Dataset, miss: Callable[[Frame], tuple[np.ndarray, 
     `miss` gives the misses and the label. Series that trend together, and lags, fit the label's
     level well, but score about 1 or more here.
     """
-    errors, label = (part[in_order(data.run)] for part in miss(data.run))
-    if not has_clock(data) and len(label) >= _LONG_TREND and one_way_share(label) == 1:
+    errors, label = (part[in_order(data.ordered_sample)] for part in miss(data.ordered_sample))
+    if not data.is_timed and len(label) >= _LONG_TREND and is_sorted(label):
         return 0.0  # the file was sorted by the label
     steps = np.abs(np.diff([errors, label], 2))
     steps = steps[:, np.isfinite(steps).all(axis=0) & (steps[1] > 0)]
     return float(np.median(steps[0]) / np.median(steps[1])) if steps.size else np.inf
 
 
-def is_serial(values: np.ndarray) -> bool:
-    """Whole numbers so tightly packed that measurements would have repeated, yet none does."""
-    for part in (values[:_ID_HEAD], values):
-        gaps = np.diff(np.sort(part[~np.isnan(part)]))
-        if not len(gaps) or gaps.min() < 1 or (gaps != np.rint(gaps)).any():
-            return False
-    return len(gaps) / (2 * np.median(gaps)) >= _MISSING_COLLISIONS
-
-
-def is_serial_column(frame: Frame, column: Column) -> bool:
-    """Copied rows may share an id, and each side may count from the start again."""
-    head = column.values[:_ID_HEAD]
-    if column.kind != "number" or (head != np.rint(head))[~np.isnan(head)].any():
-        return False
-    if len(np.unique(head)) < len(head) / 4:
-        return False
-    main_side = frame.side == np.bincount(frame.side).argmax()
-    return is_serial(column.values[main_side & frame.originals])
-
-
 def rows_affected(data: Dataset, rows: np.ndarray) -> int | None:
     """A count from a sample is not given as the table's, or an accepted ceiling could hide it."""
     return None if data.sampled else len(rows)
+
+
+def mistyped(wrong: np.ndarray, margin: np.ndarray) -> np.ndarray:
+    """Of the rows on the wrong side of a boundary, a few that lie too far out for mere overlap.
+
+    Honest classes that overlap do so at the boundary first.
+    """
+    far = wrong & (margin > np.quantile(margin, _BORDERLAND))
+    return far & (far.sum() <= MISTYPED_SHARE * len(wrong))

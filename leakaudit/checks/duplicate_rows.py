@@ -6,79 +6,76 @@ than a shuffle would make them. Replicates of a design and records of an entity 
 they are common and their labels or times differ.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.analysis.related.claims import (
-    blamed_by,
-    blaming,
-    by_chance,
-    matching,
-    require_sides,
-    straddling_chance,
-    weighed_unless_few,
-)
-from leakaudit.analysis.related.matches import Matches, rare_matches
-from leakaudit.analysis.related.space import synthetic_classes
-from leakaudit.checks import Claim, Outcome, Skip, Thresholds
+from leakaudit.analysis.candidate import Candidate, Outcome, Thresholds
+from leakaudit.analysis.related.candidates import as_copies, blaming, by_chance, matching
+from leakaudit.analysis.related.chance import RELABELLED_SHARE, TESTS
+from leakaudit.analysis.related.exact import Matches, exact_copies
 from leakaudit.dataset import Dataset, Frame
-from leakaudit.dataset.links import Links
+from leakaudit.dataset.collisions import KeyCollisions
 from leakaudit.dataset.sides import PURGED
 from leakaudit.results.findings import Finding, Severity
 from leakaudit.stats.grouping import dense_codes, joint_codes
 from leakaudit.stats.tails import binomial_tail
 from leakaudit.wording import counted, listed
 
-_RELABELLED_SHARE = 0.1  # of the disagreement between unrelated rows
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
 class _Copies:
-    links: Links
+    equal: KeyCollisions
     at: np.ndarray
     counterparts: np.ndarray
     proof: str
     evidence: dict[str, float]
     severity: Severity = "error"
+    are_all_equal_rows: bool = False  # coincidences are rare in this table
 
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
-    require_sides(data)
-    keys = [key for key, links in data.copies.items() if len(links.rows)]
+    keys = [key for key, equal in data.copies.items() if len(equal.rows)]
     for key in keys:
-        matches = rare_matches(data, key, limits["p_value"])
+        matches = exact_copies(data, key, limits["alpha"])
         if matches and (copies := _rare_copies(data, matches, limits)):
-            return Outcome(_claims(data, key, copies, rng), data.rows)
-    if keys and (copies := _straddling_copies(data, data.copies[keys[0]], limits)):
-        return Outcome(_claims(data, keys[0], copies, rng), data.rows)
-    return Outcome([], data.rows)
+            return Outcome([_candidate(data, key, copies)], data.rows)
+    copies = _straddling_copies(data, data.copies[keys[0]], limits) if keys else None
+    return Outcome([_candidate(data, keys[0], copies)] if copies else [], data.rows)
 
 
 def _rare_copies(data: Dataset, matches: Matches, limits: Thresholds) -> _Copies | None:
     """The proven matches, unless they are replicates or an entity that stands still."""
-    blamed, links = matches.proven & ~np.isin(matches.y, synthetic_classes(data)), matches.links
-    if not blamed.any():
-        return None
+    blamed, equal = matches.proven, matches.equal
     relabelled, redated = matches.other_label[blamed], matches.other_time[blamed]
     shares = np.unique(data.labelled.y, return_counts=True)[1] / max(len(data.labelled), 1)
-    faithful = relabelled.mean() <= _RELABELLED_SHARE * (1 - shares @ shares)
+    faithful = relabelled.mean() <= RELABELLED_SHARE * (1 - shares @ shares)
     severity: Severity = "error"
     if not faithful or redated.mean() > 0.5:
-        if data.split.plan or 1 - links.keys / links.keyed_rows > limits["replicate_share"]:
+        if 1 - equal.keys / equal.keyed_rows > limits["replicate_share"]:
+            data.coverage.leave_out("Took equal rows with other labels or times for replicates.")
             return None
         # An entity that stands still repeats itself within a side too.
-        repeats, across = links.keyed_rows - links.keys, links.clusters
-        tail = binomial_tail(across, repeats, straddling_chance(data.sample))
-        if min(tail, _straddling_tail(data.sample, data.sample.copy_codes)[0]) >= limits["p_value"]:
+        rate = data.split.straddling_chance(data.sample.side)
+        tail = binomial_tail(equal.families, equal.keyed_rows - equal.keys, rate)
+        in_sample, *_ = _straddling_tail(data.sample, data.sample.copy_codes, rate)
+        if min(tail, in_sample) >= limits["alpha"] / TESTS:
             severity = "warning"
     proof = by_chance(matches.expected)
     if relabelled.any():
         proof += f" The label differs in {relabelled.sum():,} of them."
     evidence = {"expected_by_chance": matches.expected, "other_label": int(relabelled.sum())}
     return _Copies(
-        links, matches.at[blamed], matches.counterparts[blamed], proof, evidence, severity
+        equal,
+        matches.at[blamed],
+        matches.counterparts[blamed],
+        proof,
+        evidence,
+        severity,
+        blamed.mean() > _NEARLY_ALL,
     )
 
 
@@ -89,18 +86,17 @@ def _pairs(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return twice[::2], twice[1::2]
 
 
-def _straddling_tail(frame: Frame, codes: np.ndarray, rate: float = 0) -> tuple[float, int, int]:
+def _straddling_tail(frame: Frame, codes: np.ndarray, rate: float) -> tuple[float, int, int]:
     """The chance of so many pairs of equal rows lying across the split; their count; all pairs."""
     first, second = _pairs(codes)
     across = int((frame.side[first] != frame.side[second]).sum())
-    rate = max(rate, straddling_chance(frame))
     return binomial_tail(across, len(first), rate), across, len(first)
 
 
-def _straddling_copies(data: Dataset, links: Links, limits: Thresholds) -> _Copies | None:
+def _straddling_copies(data: Dataset, equal: KeyCollisions, limits: Thresholds) -> _Copies | None:
     """Copies of commonplace rows: too few pairs of equal rows lie within a side."""
-    if data.split.plan or data.roles.time or data.roles.series:
-        return None
+    if data.roles.time or data.roles.series:
+        return None  # a series returns to the same values in every period
     frame = data.sample.take(data.sample.side != PURGED)
     labels = dense_codes(frame.y)
     # A design that is run once on each side straddles as well, whatever its labels.
@@ -108,27 +104,23 @@ def _straddling_copies(data: Dataset, links: Links, limits: Thresholds) -> _Copi
     unlike = labels[first] != labels[second]
     rate = (frame.side[first] != frame.side[second])[unlike].sum() / (unlike.sum() + 1)
     codes = joint_codes(frame.copy_codes, labels)
-    tail, across, pairs = _straddling_tail(frame, codes, rate)
-    if tail >= limits["p_value"] ** 2:
+    share = data.split.straddling_chance(frame.side)
+    tail, across, pairs = _straddling_tail(frame, codes, max(rate, share))
+    if tail >= (limits["alpha"] / TESTS) ** 2:
         return None
-    counterparts, _ = links.crossings(data.split)
+    counterparts = equal.counterparts(data.split)
     paired = frame.rows[np.concatenate(_pairs(codes))]
-    at = np.flatnonzero((counterparts >= 0) & np.isin(links.rows, paired))
-    share = straddling_chance(frame)
+    at = np.flatnonzero((counterparts >= 0) & np.isin(equal.rows, paired))
     proof = (
         f"Of {counted(pairs, 'pair')} of equal rows, {across / pairs:.0%} lie across the split, "
         f"where a shuffle would put {share:.0%}."
     )
     evidence = {"pairs": pairs, "pairs_across": across, "expected_by_chance": share * pairs}
-    return _Copies(links, at, counterparts[at], proof, evidence)
+    return _Copies(equal, at, counterparts[at], proof, evidence)
 
 
-def _claims(data: Dataset, key: tuple[str, ...], copies: _Copies, rng: Generator) -> list[Claim]:
-    links = copies.links
-    new = ~blamed_by(data, ("group-overlap", "oversampled-rows"), links.rows[copies.at])
-    at, counterparts = copies.at[new], copies.counterparts[new]
-    if not len(at):
-        raise Skip("its copies belong to an earlier finding")
+def _candidate(data: Dataset, key: tuple[str, ...], copies: _Copies) -> Candidate:
+    at = copies.at
     seen = matching(data, len(at), "equal")
     ids = [name for name in data.features if name not in key]
     finding = Finding(
@@ -139,5 +131,9 @@ def _claims(data: Dataset, key: tuple[str, ...], copies: _Copies, rng: Generator
         fix="Call drop_duplicates(subset=features) before splitting, or use leakaudit split.",
         evidence={"copied_rows": len(at), **copies.evidence},
     )
-    claim = blaming(data, finding, links, at, counterparts, "with copies on one side")
-    return [weighed_unless_few(data, claim, rng)]
+    phrase = "with copies on one side"
+    candidate = as_copies(blaming(data, finding, copies.equal, at, copies.counterparts, phrase))
+    if not copies.are_all_equal_rows or key != next(iter(data.copies)):
+        return candidate
+    within_a_side = data.sample.rows[~data.sample.originals]
+    return replace(candidate, surplus_rows=np.union1d(candidate.surplus_rows, within_a_side))

@@ -12,29 +12,25 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.random import Generator
 
-from leakaudit import arrays
+from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds
 from leakaudit.analysis.impact import Repair
 from leakaudit.analysis.screening import (
-    has_clock,
     in_order,
     independent,
-    is_serial_column,
     labelled_rows,
     probe_rows,
 )
-from leakaudit.checks import Claim, Outcome, Thresholds
 from leakaudit.dataset import Dataset, Frame
-from leakaudit.dataset.column import Column
+from leakaudit.dataset.column import Column, as_floats
+from leakaudit.dataset.profile import on_main_side
 from leakaudit.results.findings import Chart, Finding, Severity
 from leakaudit.stats.association import label_columns, strongest_correlation
 from leakaudit.stats.grouping import dense_codes, group_means
-from leakaudit.stats.monotone import monotone_pairs, one_way_share
+from leakaudit.stats.monotone import is_sorted, monotone_pairs
 from leakaudit.stats.tails import gamma_lower_tail
 from leakaudit.wording import listed
 
 _PROBE_ROWS = 3000
-_HEAD = 100
-_LONGEST_ID = 120
 _FEWEST_ROWS = 30
 _ROWS_PER_BLOCK = 12
 _MOST_BLOCKS = 30
@@ -47,7 +43,7 @@ _NUMBERS = {
 }
 
 
-class Lead(NamedTuple):
+class IdCandidate(NamedTuple):
     """One part of an id, and the share of the label's variance that it explains."""
 
     explained: float
@@ -59,65 +55,59 @@ class Lead(NamedTuple):
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     frame = labelled_rows(data)
-    ids = [name for name in data.features if _is_id(frame, frame[name])]
+    ids = [name for name in data.features if frame[name].is_id]
     if not ids:
         return Outcome([], len(frame))
     probe = np.sort(probe_rows(data, _PROBE_ROWS, rng))
     frame = frame.take(probe[independent(frame)[probe]])
     if len(frame) < _FEWEST_ROWS:
-        return Outcome([], len(probe))
+        raise Skip(f"fewer than {_FEWEST_ROWS} independent rows")
     numbered = sum(data.roles.kinds[name] == "number" for name in ids)
-    leads = []
+    if numbered > _MOST_IDS:
+        data.coverage.leave_out(f"Took {numbered} id-like numbers for ranks, unless nearly exact.")
+    ids_found = []
     for name in ids:
         may_be_rank = numbered > _MOST_IDS and data.roles.kinds[name] == "number"
         found = [
-            lead
-            for lead in _leads(data, frame, name, limits, len(ids))
-            if not may_be_rank or lead.explained > 0.9
+            best
+            for best in _id_candidates(data, frame, name, limits, len(ids))
+            if not may_be_rank or best.explained > 0.9
         ]
-        leads += sorted(found, key=lambda lead: (lead.severity, -lead.explained))[:1]
-    groups = [[lead for lead in leads if lead.severity == each] for each in ("error", "warning")]
+        ids_found += sorted(found, key=lambda best: (best.severity, -best.explained))[:1]
+    groups = [
+        [best for best in ids_found if best.severity == each] for each in ("error", "warning")
+    ]
     return Outcome([_claim(data, group) for group in groups if group], len(probe))
 
 
-def _is_id(frame: Frame, column: Column) -> bool:
-    if column.kind != "text":
-        return is_serial_column(frame, column)
-    head = column.array[:_HEAD].drop_null()
-    if not len(head) or len(head.unique()) < len(head) / 2:
-        return False
-    spaces, lengths = pc.count_substring(head, " "), pc.utf8_length(head)
-    if arrays.to_floats(spaces).mean() > 1 or arrays.to_floats(lengths).mean() > _LONGEST_ID:
-        return False
-    return column.distinct >= 0.9 * (column.present & frame.originals).sum()
-
-
 def _parts(column: Column) -> dict[str, np.ndarray]:
-    """The readings of an id, each as numbers to sort by."""
+    """The parts of an id, each as numbers to sort by."""
     if column.kind == "number":
         return {"range": column.values}
     parts = {"beginning": column.values}
     for part, pattern in _NUMBERS.items():
         digits = pc.struct_field(pc.extract_regex(column.array, pattern), "number")
-        parts[part] = arrays.to_floats(digits)
+        parts[part] = as_floats(digits)
     letters = Column(column.name, pc.replace_substring_regex(column.array, r"\d+", ""))
     if letters.distinct <= _MOST_BLOCKS:
         parts["lettering"] = letters.values
     return {part: key for part, key in parts.items() if np.isfinite(key).mean() > 0.5}
 
 
-def _leads(data: Dataset, frame: Frame, name: str, limits: Thresholds, ids: int) -> Iterator[Lead]:
+def _id_candidates(
+    data: Dataset, frame: Frame, name: str, limits: Thresholds, ids: int
+) -> Iterator[IdCandidate]:
     parts = _parts(frame[name])
     counters = {part for part, key in parts.items() if _is_counter(data, frame, key)}
     if counters:
         counters.add("beginning")  # text sorts by the same number; a prefix shows as lettering
     for part, key in parts.items():
         counts_rows = part in counters and part != "lettering" and not _jumps_with_label(frame, key)
-        if counts_rows and (has_clock(data) or not data.has_classes):
+        if counts_rows and (data.is_timed or not data.has_classes):
             continue
         blocks = _blocks(key)
         explained, chance = _explained(data, frame, blocks)
-        if chance * ids * len(parts) > limits["chance"] * _MARGIN:
+        if chance * ids * len(parts) > limits["alpha"] * _MARGIN:
             continue
         strong = explained >= limits["error_explained"]
         if explained < limits["warning_explained"] or (counts_rows and not strong):
@@ -127,7 +117,7 @@ def _leads(data: Dataset, frame: Frame, name: str, limits: Thresholds, ids: int)
         proven = strong or _has_pure_block(data, frame, blocks)
         chart = _chart(data, frame, blocks)
         kind = "row counter" if counts_rows else part
-        yield Lead(explained, name, kind, "error" if proven else "warning", chart)
+        yield IdCandidate(explained, name, kind, "error" if proven else "warning", chart)
 
 
 def _is_rank(key: np.ndarray, y: np.ndarray) -> bool:
@@ -140,12 +130,12 @@ def _is_counter(data: Dataset, frame: Frame, key: np.ndarray) -> bool:
     """Whether the id follows time or, where there is no declared time, the file."""
     if len(np.unique(key)) <= _MOST_BLOCKS / 2:
         return False
-    main = (frame.side == np.bincount(frame.side).argmax()) & ~np.isnan(key)
+    main = on_main_side(frame.side) & ~np.isnan(key)
     position = np.argsort(in_order(frame))
     clocks = [position, frame.time, *([] if data.roles.time else [frame.rows])]
     ranks = np.column_stack([dense_codes(clock[main]) for clock in clocks]).astype(float)
     closest = strongest_correlation(ranks, dense_codes(key[main]).astype(float), False).max()
-    return closest >= _FOLLOWS or one_way_share(key[np.argsort(position)]) >= _FOLLOWS
+    return closest >= _FOLLOWS or is_sorted(key[np.argsort(position)])
 
 
 def _jumps_with_label(frame: Frame, key: np.ndarray) -> bool:
@@ -214,34 +204,35 @@ def _chart(data: Dataset, frame: Frame, blocks: np.ndarray) -> Chart:
     return Chart("bars", "The label along the ids", points, "block of ids", title)
 
 
-def _claim(data: Dataset, leads: list[Lead]) -> Claim:
-    leads = sorted(leads, key=lambda lead: (-lead.explained, lead.name))
-    lead, columns = leads[0], tuple(lead.name for lead in leads)
-    share = f"explains {lead.explained:.0%} of the variance of {data.roles.target}"
-    if lead.part == "row counter":
+def _claim(data: Dataset, ids_found: list[IdCandidate]) -> Candidate:
+    ids_found = sorted(ids_found, key=lambda best: (-best.explained, best.name))
+    best, columns = ids_found[0], tuple(best.name for best in ids_found)
+    share = f"explains {best.explained:.0%} of the variance of {data.roles.target}"
+    if best.part == "row counter":
         message = (
-            f"{lead.name} counts the rows of a file that is ordered by class, so it {share}. "
+            f"{best.name} counts the rows of a file that is ordered by class, so it {share}. "
             "The order is harmless, but as a feature the counter gives the label away."
         )
     else:
         message = (
-            f"{lead.name} looks like an id, yet its {lead.part} {share}. "
+            f"{best.name} looks like an id, yet its {best.part} {share}. "
             "An arbitrary id would explain none."
         )
     if columns[1:]:
         message += f" The same goes for {listed(columns[1:])}."
     finding = Finding(
         rule="identifier-leak",
-        severity=lead.severity,
+        severity=best.severity,
         columns=columns,
         message=message,
         fix=f"Drop {listed(columns)} from the features, and name it with --exclude.",
-        evidence={"part": lead.part, "variance_explained": lead.explained},
+        evidence={"part": best.part, "variance_explained": best.explained},
         rows_affected=data.rows,
-        chart=lead.chart,
+        chart=best.chart,
     )
 
-    def readings(frame: Frame) -> dict[str, np.ndarray]:
+    def id_parts(frame: Frame) -> dict[str, np.ndarray]:
         return {f"{n} {part}": key for n in columns for part, key in _parts(frame[n]).items()}
 
-    return Claim(finding, Repair(Repair.dropping(columns).phrase, columns, readings), columns)
+    repair = Repair(Repair.dropping(columns).phrase, columns, id_parts)
+    return Candidate(finding, repair, columns if best.severity == "error" else ())

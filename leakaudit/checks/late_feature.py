@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds, offenders
 from leakaudit.analysis.impact import Repair
-from leakaudit.checks import Claim, Outcome, Skip, Thresholds, offenders
 from leakaudit.config.spec import AFTER_OUTCOME
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.sides import PURGED
@@ -31,13 +31,15 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     if not declared and not dated and data.of_kind("date"):
         raise Skip("the time column holds numbers, which dates cannot be compared with")
 
-    claims = [_after_outcome(data, after_outcome)] if after_outcome else []
-    claims += _written_late(data, stamped)
-    judged = {*declared, *(name for claim in claims for name in claim.explains)}
+    if not declared and not data.of_kind("date"):
+        raise Skip("no date features")
+    candidates = [_after_outcome(data, after_outcome)] if after_outcome else []
+    candidates += _written_late(data, stamped)
+    judged = {*declared, *(name for candidate in candidates for name in candidate.explains)}
     dates = [name for name in data.of_kind("date") if dated and name not in judged]
     if suspects := [name for name in dates if _looks_late(data, name, limits)]:
-        claims.append(_later_dates(data, suspects))
-    return Outcome(claims, len(data.sample) if dates and not suspects else data.rows)
+        candidates.append(_later_dates(data, suspects))
+    return Outcome(candidates, len(data.sample) if dates and not suspects else data.rows)
 
 
 def _require_comparable(data: Dataset, stamped: Mapping[str, str]) -> None:
@@ -93,7 +95,7 @@ def _subject(names: Sequence[str]) -> str:
     return f"{listed(names)} {'is' if len(names) == 1 else 'are'}"
 
 
-def _after_outcome(data: Dataset, names: Sequence[str]) -> Claim:
+def _after_outcome(data: Dataset, names: Sequence[str]) -> Candidate:
     finding = Finding(
         rule="late-feature",
         severity="error",
@@ -103,14 +105,14 @@ def _after_outcome(data: Dataset, names: Sequence[str]) -> Claim:
         evidence={"available": AFTER_OUTCOME},
         rows_affected=data.rows,
     )
-    return Claim(finding, Repair.dropping(names), finding.columns)
+    return Candidate(finding, Repair.dropping(names), finding.columns)
 
 
-def _written_late(data: Dataset, stamped: Mapping[str, str]) -> list[Claim]:
-    """One claim for each stamp, which is itself blamed too if it is a feature."""
+def _written_late(data: Dataset, stamped: Mapping[str, str]) -> list[Candidate]:
+    """One candidate for each stamp, which is itself blamed too if it is a feature."""
     stamped = {name: stamp for name, stamp in stamped.items() if stamp != data.roles.time}
     late = _late_rows(data, stamped) if stamped else {}
-    claims = []
+    candidates = []
     for stamp in dict.fromkeys(stamped.values()):
         names = [name for name, rows in late.items() if stamped[name] == stamp and len(rows)]
         if not names:
@@ -130,11 +132,11 @@ def _written_late(data: Dataset, stamped: Mapping[str, str]) -> list[Claim]:
             rows_affected=len(rows),
             offenders=offenders(rows),
         )
-        claims.append(Claim(finding, Repair.dropping(columns), columns))
-    return claims
+        candidates.append(Candidate(finding, Repair.dropping(columns), columns))
+    return candidates
 
 
-def _later_dates(data: Dataset, names: Sequence[str]) -> Claim:
+def _later_dates(data: Dataset, names: Sequence[str]) -> Candidate:
     late = _late_rows(data, {name: name for name in names})
     rows, time = np.unique(np.concatenate([*late.values()])), data.roles.time
     finding = Finding(
@@ -153,4 +155,4 @@ def _later_dates(data: Dataset, names: Sequence[str]) -> Claim:
         rows_affected=len(rows),
         offenders=offenders(rows),
     )
-    return Claim(finding, Repair.dropping(names))
+    return Candidate(finding, Repair.dropping(names))

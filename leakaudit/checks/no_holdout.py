@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.checks import Claim, Outcome, Skip, Thresholds
+from leakaudit.analysis.candidate import Candidate, Outcome, Thresholds
 from leakaudit.dataset import Dataset
 from leakaudit.results.findings import Finding, Severity
 from leakaudit.wording import counted, listed
@@ -12,10 +12,8 @@ _RESPLIT = "Hold rows out before fitting anything, with train_test_split or leak
 
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
-    if data.split.plan:
-        raise Skip("the split is only planned", "--split")
     finding = _one_side(data) or _no_predictions(data) or _unscorable(data, limits)
-    return Outcome([Claim(finding)] if finding else [], data.rows)
+    return Outcome([Candidate(finding)] if finding else [], data.rows)
 
 
 def _finding(

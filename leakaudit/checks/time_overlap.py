@@ -9,9 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds, offenders
 from leakaudit.analysis.impact import Repair
-from leakaudit.checks import Claim, Outcome, Skip, Thresholds, offenders
-from leakaudit.checks.planned import weighed
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.sides import Pair
 from leakaudit.results.findings import Chart, Finding, Severity
@@ -45,15 +44,13 @@ class _Overlap:
 
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
-    if data.split.plan == "time":
-        raise Skip("--cv time only promises that training comes first", "--split")
-    if not data.split.plan and not data.split.pairs:
-        raise Skip("no held-out rows", "--split")
     start, end = _span(data, None)
     if not start < end:
         raise Skip("the time column has fewer than two values")
-    if data.split.plan:
-        return Outcome([_planned(data, rng)], data.rows)
+    if untimed := data.rows - int(data.moments.over([str(data.roles.time)]).count[0]):
+        data.coverage.leave_out(f"Passed over {counted(untimed, 'row')} with no time.")
+    if mixed := [pair for pair in data.split.pairs if pair.mixes_rows]:
+        return Outcome([Candidate(_mixed(data, mixed[0]), _REPAIR)], data.rows)
 
     spans = [(pair, _span(data, pair.train), _span(data, pair.test)) for pair in data.split.pairs]
     touching = [pair for pair, train, test in spans if _reaches(data, train[1], test[0])]
@@ -66,12 +63,12 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     for severity in ("error", "warning", "info"):
         if worst := [overlap for overlap in overlaps if overlap.severity == severity]:
             break
-    return Outcome([Claim(_finding(data, rows, worst), _REPAIR)], data.rows)
+    return Outcome([Candidate(_finding(data, rows, worst), _REPAIR)], data.rows)
 
 
 def _span(data: Dataset, sides: Sequence[int] | None) -> tuple[float, float]:
     assert data.roles.time
-    moments = data.profile.moments([data.roles.time], sides)
+    moments = data.moments.over([data.roles.time], sides)
     return moments.low[0], moments.high[0]
 
 
@@ -139,14 +136,10 @@ def _overlap(data: Dataset, rows: _Rows, pair: Pair, limits: Thresholds) -> _Ove
     return overlap
 
 
-def _tests_new_groups(data: Dataset, pair: Pair | None) -> bool:
+def _tests_new_groups(data: Dataset, pair: Pair) -> bool:
     """New patients over the same years are a fair test, unless the task is a forecast."""
-    if not data.groups or data.roles.series or data.roles.horizon:
-        return False
-    if pair is None:
-        return data.split.plan == "group"
-    split = replace(data.split, pairs=(pair,))
-    return all((links.crossings(split)[0] < 0).all() for links in data.groups.values())
+    is_forecast = data.roles.series or data.roles.horizon
+    return not is_forecast and data.keeps_groups_apart(pair)
 
 
 def _fix(data: Dataset) -> str:
@@ -212,13 +205,12 @@ def _chart(data: Dataset) -> Chart:
     return Chart("spans", "The sides along time", tuple(points), x_label=str(data.roles.time))
 
 
-def _planned(data: Dataset, rng: Generator) -> Claim:
-    finding = Finding(
+def _mixed(data: Dataset, pair: Pair) -> Finding:
+    return Finding(
         rule="time-overlap",
-        severity="warning" if _tests_new_groups(data, None) else "error",
+        severity="warning" if _tests_new_groups(data, pair) else "error",
         columns=(str(data.roles.time),),
         message="The planned split would train on rows from after those that it scores.",
         fix=_fix(data),
         rows_affected=data.rows,
     )
-    return weighed(data, Claim(finding, _REPAIR), rng, cv="time")

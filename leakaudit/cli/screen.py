@@ -76,10 +76,12 @@ def show_report(report: Report, format: Format) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator["Progress | None"]:
+def progress_bar() -> Iterator["Progress"]:
     """A bar on standard error, if that is a terminal, which appears once the work proves long."""
     if not sys.stderr.isatty():
-        yield None
+        from leakaudit.dataset.runners import no_progress
+
+        yield no_progress
         return
     from rich import progress
     from rich.console import Console

@@ -12,7 +12,7 @@ from leakaudit.config.merge import build_spec
 from leakaudit.config.spec import SPLIT_COLUMN, Spec
 from leakaudit.dataset import Dataset
 from leakaudit.dataset.build import build_dataset
-from leakaudit.dataset.runners import Progress, Runner, Threads
+from leakaudit.dataset.runners import Progress, Runner, Threads, no_progress
 from leakaudit.dataset.sides import NAMES, TEST, TRAIN, VALID
 from leakaudit.errors import InputError
 from leakaudit.load import Input, open_source, read_pandas, rereadable
@@ -36,11 +36,11 @@ class Job:
         return replace(self, inputs={side: rereadable(each) for side, each in self.inputs.items()})
 
     @contextmanager
-    def dataset(self, progress: Progress | None = None) -> Iterator[Dataset]:
+    def dataset(self, progress: Progress = no_progress) -> Iterator[Dataset]:
         """The inputs, read once. Rules can go back to them until the block ends."""
         source = open_source(list(self.inputs.values()), self.spec)
         with self._runner(progress) as runner:
-            yield build_dataset(source, source.spec, tuple(self.inputs), self.folds, runner)
+            yield build_dataset(source, tuple(self.inputs), self.folds, runner)
 
     def pandas_table(self, data: Dataset) -> "pd.DataFrame":
         """The rows of all the inputs in order. If there are several, a column tells the sides."""
@@ -61,7 +61,7 @@ class Job:
         return pd.concat(frames.values(), ignore_index=is_counter)
 
     @contextmanager
-    def _runner(self, progress: Progress | None) -> Iterator[Runner]:
+    def _runner(self, progress: Progress) -> Iterator[Runner]:
         if self.spec.scheduler is None:
             yield Threads(progress)
             return

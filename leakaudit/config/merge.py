@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from leakaudit.config.document import read_document
+from leakaudit.config.migrations import migrated_thresholds
 from leakaudit.config.options import FLAG_ONLY
-from leakaudit.config.spec import Spec
+from leakaudit.config.spec import RuleOverride, Spec
 from leakaudit.config.values import typed_fields
 from leakaudit.errors import InputError, unknown_name
 from leakaudit.results import catalog
@@ -19,21 +20,27 @@ _OUTPUT_KEYS = ("output", "rows_out", "info_sheet")
 def build_spec(options: Mapping[str, Any], config: Path | None = None) -> Spec:
     """Options that are not None override the YAML, key by key."""
     described = described_fields(read_document(config), config) if config else {}
-    given = typed_fields(options, Spec)
-    _check_rule_names(given)
-    return Spec(**described | given)
+    return Spec(**described | _checked_fields(options))
 
 
 def described_fields(document: Any, config: Path) -> dict[str, Any]:
     """The fields that a YAML document sets, with its paths made relative to the working folder."""
     try:
-        fields = typed_fields({} if document is None else document, Spec)
-        _check_rule_names(fields)
+        fields = _checked_fields({} if document is None else document)
         for key in fields.keys() & FLAG_ONLY:
             raise InputError(f"A file may not set {key}. Pass --{key} instead.")
         return fields | _located(fields, config.parent)
     except InputError as error:
         raise InputError(f"{config}: {error}") from error
+
+
+def _checked_fields(given: Any) -> dict[str, Any]:
+    fields = typed_fields(given, Spec)
+    for name, override in fields.get("rules", {}).items():
+        thresholds = migrated_thresholds(name, override.thresholds)
+        fields["rules"][name] = RuleOverride(override.severity, thresholds)
+    _check_rule_names(fields)
+    return fields
 
 
 def _check_rule_names(fields: Mapping[str, Any]) -> None:

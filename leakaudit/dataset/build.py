@@ -5,16 +5,15 @@ from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
-import pyarrow.compute as pc
 
 from leakaudit.config.keywords import Folds
 from leakaudit.config.spec import Spec
+from leakaudit.dataset.collisions import KeyCollisions
 from leakaudit.dataset.column import Column
 from leakaudit.dataset.dataset import Dataset
 from leakaudit.dataset.frame import Frame
 from leakaudit.dataset.framer import Framer
-from leakaudit.dataset.label import read_label
-from leakaudit.dataset.links import Links
+from leakaudit.dataset.label import Label, read_label, stray_labels
 from leakaudit.dataset.reservoir import Reservoir
 from leakaudit.dataset.roles import Roles, resolve_roles
 from leakaudit.dataset.runners import Runner, Threads
@@ -29,39 +28,36 @@ from leakaudit.dataset.splitter import splitter_sides
 from leakaudit.dataset.summary import Summariser, Summary
 from leakaudit.errors import InputError
 from leakaudit.load.source import Chunk, LateTypeError, Source
+from leakaudit.results.findings import Task
 from leakaudit.results.metrics import metric_for
-from leakaudit.stats.grouping import joint_codes
-from leakaudit.wording import listed
+from leakaudit.wording import counted, listed
 
-_ID_PROBE = 2000
-_PROSE_SPACES = 3
-_LONGEST_ID = 72  # bytes, on average: room for a SHA-256 digest
 _FEWEST_UNITS = 100
 
 
 def build_dataset(
     source: Source,
-    spec: Spec,
     input_sides: tuple[int, ...] = (TRAIN,),
     cv: Folds | None = None,
     runner: Runner | None = None,
 ) -> Dataset:
     """Read every row once. `input_sides` gives the side code of each input."""
-    if cv is not None and (spec.split or len(input_sides) > 1):
+    if cv is not None and (source.spec.split or len(input_sides) > 1):
         raise InputError("Give either cv or a split in the data, not both.")
     if isinstance(cv, Iterator):
         cv = list(cv)
     while True:
         try:
-            return _build(source, spec, input_sides, cv, runner or Threads())
+            return _build(source, input_sides, cv, runner or Threads())
         except LateTypeError as error:
             source = source.widened(error)
 
 
 def _build(
-    source: Source, spec: Spec, input_sides: tuple[int, ...], cv: Folds | None, runner: Runner
+    source: Source, input_sides: tuple[int, ...], cv: Folds | None, runner: Runner
 ) -> Dataset:
-    roles = resolve_roles(spec, source.schema, source.saved_indexes)
+    spec = source.spec
+    roles = resolve_roles(spec, source)
     chunks = source.chunks()
     first = list(islice(chunks, 2))
     head = first[0].read()
@@ -87,26 +83,32 @@ def _build(
 
     summariser = _summariser(framer(first_read), spec.seed)
     summary, buckets = runner.summarise(lambda c: summariser(framer(c)), chain(first, chunks))
-    links = {key: Links.joined([bucket.pop(key) for bucket in buckets]) for key in [*buckets[0]]}
+    links = {
+        key: KeyCollisions.joined([bucket.pop(key) for bucket in buckets]) for key in [*buckets[0]]
+    }
     groups = {name: links.pop((name,)) for name in roles.groups}
 
     split = split or _split(summary, roles, spec, len(input_sides))
     if spec.cv and not split.plan:
         notes.append(f"--cv {spec.cv} was not used, because the data holds a split.")
-    sample, run = _samples(summary, spec)
+    sample, ordered_sample = _samples(summary, spec)
+    if sample.label and sample.label.strays:
+        notes.append(_on_strays(sample.label, summary))
+    rows = sum(summary.moments.rows.values())
     return Dataset(
         spec=spec,
         roles=roles,
         split=split,
-        rows=sum(summary.profile.rows.values()),
+        rows=rows,
+        sampled=len(sample) < rows,
         features=roles.features,
         notes=tuple(notes),
-        profile=summary.profile,
+        moments=summary.moments,
         groups=groups,
         copies=links,
         sample=sample,
         labelled=sample.take(sample.is_labelled()),
-        run=run,
+        ordered_sample=ordered_sample,
         source=source,
         framer=replace(framer, label=sample.label),
         runner=runner,
@@ -132,29 +134,9 @@ def _with_found_split(
     return replace(roles, split=found[0]), [note]
 
 
-def _spaces(column: Column) -> int:
-    return int(pc.sum(pc.count_substring(column.array, " ")).as_py() or 0)
-
-
-def _looks_like_id(frame: Frame, name: str) -> bool:
-    """Whole numbers, text or times that never repeat within a side. Prose is content."""
-    column = frame[name]
-    if column.array.null_count or column.array.nbytes > _LONGEST_ID * len(frame):
-        return False
-    if column.kind == "number" and (np.rint(head := column.values[:_ID_PROBE]) != head).any():
-        return False
-    probe = Column(name, column.array[:_ID_PROBE])
-    if column.kind == "text" and _spaces(probe) >= _PROSE_SPACES * len(probe.array):
-        return False
-    return all(
-        joint_codes(part.codes, frame.side[: len(part.codes)]).max() + 1 == len(part.codes)
-        for part in (probe, column)
-    )
-
-
 def _summariser(head: Frame, seed: int) -> Summariser:
     roles = head.roles
-    ids = {name for name in roles.features if _looks_like_id(head, name)}
+    ids = {name for name in roles.features if head[name].is_unique}
     # Sorted, so that the order of the columns changes no sample.
     content = sorted(set(roles.features) - ids)
     if content and roles.series and roles.time:
@@ -163,21 +145,39 @@ def _summariser(head: Frame, seed: int) -> Summariser:
 
 
 def _split(summary: Summary, roles: Roles, spec: Spec, inputs: int) -> Split:
-    if spec.split or inputs > 1 or summary.profile.has_sides:
-        return given_split(summary.profile.rows, roles.split, timed=roles.time is not None)
+    if spec.split or inputs > 1 or summary.moments.has_sides:
+        return given_split(summary.moments.rows, roles.split, timed=roles.time is not None)
     return planned_split(spec.cv or "shuffle")
 
 
+def _label(frame: Frame, summary: Summary, name: str, task: Task | None) -> Label:
+    """Unless the task is given, a few mistyped labels do not change it."""
+    if task is None and (strays := stray_labels(summary.labels)):
+        unread = Label(name, "multiclass", np.zeros(0, np.uint64), strays)
+        label = read_label(replace(frame, label=unread)[name], None)
+        if label.task != "numeric":
+            return replace(label, strays=strays)
+    return read_label(frame[name], task)
+
+
+def _on_strays(label: Label, summary: Summary) -> str:
+    rows = counted(sum(summary.labels[stray] for stray in label.strays), "row")
+    return (
+        f"Read the label as missing in {rows}, where {label.name} has a value too rare to be a "
+        "class. If it is one, pass --task multiclass."
+    )
+
+
 def _samples(summary: Summary, spec: Spec) -> tuple[Frame, Frame]:
-    """The sample and the run, which now learn what the label is."""
+    """The sample and the ordered sample, which now learn what the label is."""
     chosen = summary.by_unit
     if chosen.largest_unit * _FEWEST_UNITS > chosen.size:
         chosen = summary.by_row  # a few huge groups would crowd out the rest
-    label = read_label(chosen.frame[spec.target], spec.task) if spec.target else None
+    label = _label(chosen.frame, summary, spec.target, spec.task) if spec.target else None
     if label:
         metric_for(label.task, spec.metric)
     if label and label.task == "numeric":
         chosen = Reservoir.merged([replace(chosen, strata=chosen.strata[:1])])
     sample = replace(chosen.frame, label=label)
-    whole = len(sample) == sum(summary.profile.rows.values()) == len(summary.by_time.frame)
+    whole = len(sample) == sum(summary.moments.rows.values()) == len(summary.by_time.frame)
     return sample, sample if whole else replace(summary.by_time.frame, label=label)

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from leakaudit.dataset.links import BUCKETS
+from leakaudit.dataset.collisions import BUCKETS
 from leakaudit.dataset.runners import (
     Folded,
     Linked,
@@ -16,6 +16,7 @@ from leakaudit.dataset.runners import (
     Summarise,
     folded,
     link_bucket,
+    no_progress,
 )
 from leakaudit.dataset.summary import Bucket, Summary
 from leakaudit.errors import InputError
@@ -53,7 +54,7 @@ class Cluster:
 
     shares_memory = False
 
-    def __init__(self, client: "Client", progress: Progress | None) -> None:
+    def __init__(self, client: "Client", progress: Progress) -> None:
         self._client, self._progress = client, progress
 
     def _submit(self, work: Callable[..., Any], *arguments: Any) -> "Future":
@@ -97,10 +98,9 @@ class Cluster:
             starts = range(0, len(summaries), _MERGED_AT_ONCE)
             batches = [summaries[start : start + _MERGED_AT_ONCE] for start in starts]
             summaries = [self._submit(Summary.merged, batch) for batch in batches]
-        if self._progress:
-            self._progress("Reading rows on the cluster", 0, None)
+        self._progress("Reading rows on the cluster", 0, None)
         summary = self._result(summaries[0])
-        across_sides = summary.profile.has_sides
+        across_sides = summary.moments.has_sides
         linked = [
             self._submit(_linked, across_sides, list(parts)) for parts in zip(*buckets, strict=True)
         ]
@@ -108,7 +108,7 @@ class Cluster:
 
 
 @contextmanager
-def connect(address: str, progress: Progress | None = None) -> Iterator[Cluster]:
+def connect(address: str, progress: Progress = no_progress) -> Iterator[Cluster]:
     try:
         from distributed import Client
     except ImportError as error:

@@ -7,12 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from leakaudit import arrays
 from leakaudit.stats import hashing
 
 Kind = Literal["number", "date", "text"]
-_MOST_DECIMALS = 10
-_GRID_PROBE = 200
 
 
 def kind_of(type: pa.DataType) -> Kind:
@@ -21,8 +18,15 @@ def kind_of(type: pa.DataType) -> Kind:
     return "date" if pa.types.is_timestamp(type) else "text"
 
 
-def _on_grid(values: np.ndarray, decimals: int) -> bool:
-    return bool((np.round(values, decimals) == values).all())
+def as_floats(array: pa.Array) -> np.ndarray:
+    """A numeric array as float64, with NaN for nulls. Possibly a read-only view."""
+    return array.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
+
+
+def _contiguous(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
 
 
 class Column:
@@ -30,12 +34,14 @@ class Column:
 
     def __init__(self, name: str, array: pa.Array | pa.ChunkedArray) -> None:
         self.name = name
-        self.array = arrays.contiguous(array)
+        self.array = _contiguous(array)
         self.kind = kind_of(self.array.type)
 
     @cached_property
     def present(self) -> np.ndarray:
-        return arrays.present(self.array)
+        if not self.array.null_count:
+            return np.ones(len(self.array), bool)
+        return self.array.is_valid().to_numpy(zero_copy_only=False)
 
     @cached_property
     def values(self) -> np.ndarray:
@@ -43,8 +49,8 @@ class Column:
         if self.kind == "text":
             return np.where(self.present, self.codes, np.nan)
         if self.kind == "date":
-            return arrays.to_floats(self.array.view(pa.int64())) / 1e6
-        values = arrays.to_floats(self.array)
+            return as_floats(self.array.view(pa.int64())) / 1e6
+        values = as_floats(self.array)
         infinite = np.isinf(values)
         return np.where(infinite, np.nan, values) if infinite.any() else values
 
@@ -52,11 +58,11 @@ class Column:
     def _coded(self) -> tuple[pa.Array, np.ndarray]:
         if self.kind != "text":
             levels, codes = np.unique(self.values, return_inverse=True)
-            return arrays.from_numpy(levels[~np.isnan(levels)]), codes
+            return pa.array(levels[~np.isnan(levels)]), codes
         encoded = self.array.dictionary_encode(null_encoding="encode")
         order = pc.array_sort_indices(encoded.dictionary)
-        rank = np.argsort(arrays.raw_values(order, np.uint64))
-        codes = rank[arrays.raw_values(encoded.indices, np.int32)]
+        rank = np.argsort(order.to_numpy())
+        codes = rank[encoded.indices.to_numpy()]
         return encoded.dictionary.take(order).drop_null(), codes
 
     @property
@@ -72,7 +78,7 @@ class Column:
     @property
     def levels(self) -> np.ndarray:
         """The value of each code of a number or date column, ascending."""
-        return arrays.to_floats(self._coded[0])
+        return as_floats(self._coded[0])
 
     @property
     def texts(self) -> pa.Array:
@@ -91,34 +97,20 @@ class Column:
         middles = (np.cumsum(counts) - counts / 2) / max(counts.sum(), 1)
         return np.append(middles, np.nan)[self.codes]
 
-    @cached_property
-    def step(self) -> float:
-        """The decimal grid that the values lie on (1, 0.1, ...); 0 if they are not rounded."""
-        known = self.values[~np.isnan(self.values)]
-        for decimals in range(_MOST_DECIMALS + 1):
-            if _on_grid(known[:_GRID_PROBE], decimals) and _on_grid(known, decimals):
-                return 10.0**-decimals
-        return 0.0
-
-    @cached_property
-    def tolerance(self) -> float:
-        """How far rounding, or single precision, can have moved a value."""
-        largest = float(np.nanmax(np.abs(self.values), initial=0))
-        return self.step / 2 + (0 if self.kind == "date" else 1.2e-7 * largest)
-
     @property
     def hashes(self) -> np.ndarray:
         """A 64-bit word for each value, the same in every frame. Not evenly spread."""
         if self.kind == "text":
-            data = np.frombuffer(self.array.buffers()[2] or b"", np.uint8)
-            words = hashing.hash_strings(data, arrays.raw_values(self.array, np.int32, extra=1))
+            _, offsets, data = self.array.buffers()
+            bounds = np.frombuffer(offsets, np.int32)[self.array.offset :][: len(self.array) + 1]
+            words = hashing.hash_strings(np.frombuffer(data or b"", np.uint8), bounds)
         elif self.kind == "date":
-            words = arrays.raw_values(self.array, np.uint64)
+            words = self.array.to_numpy(zero_copy_only=False).view(np.uint64)
         else:
-            words = (arrays.raw_values(self.array, np.float64) + 0.0).view(np.uint64)  # -0 is 0
+            words = (as_floats(self.array) + 0.0).view(np.uint64)  # -0 is 0
         return np.where(self.present, words, hashing.MISSING) if self.array.null_count else words
 
     def shown(self, positions: np.ndarray) -> tuple[str, ...]:
         """The values at these positions as text, for `Finding.values`."""
-        cells = self.array.take(arrays.from_numpy(np.asarray(positions, np.int64)))
+        cells = self.array.take(pa.array(np.asarray(positions, np.int64)))
         return tuple(str(cell) for cell in cells.cast(pa.string()).to_pylist())

@@ -1,22 +1,23 @@
 """What a rule is given."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import numpy as np
 
 from leakaudit.config.spec import Spec
+from leakaudit.dataset.collisions import KeyCollisions
+from leakaudit.dataset.coverage import Coverage
 from leakaudit.dataset.frame import Frame
 from leakaudit.dataset.framer import Framer
-from leakaudit.dataset.links import Links
-from leakaudit.dataset.moments import Profile
+from leakaudit.dataset.moments import SideMoments
 from leakaudit.dataset.roles import Roles
 from leakaudit.dataset.runners import Runner
-from leakaudit.dataset.sides import Split
+from leakaudit.dataset.sides import Pair, Split
 from leakaudit.dataset.summary import KeyColumns
 from leakaudit.load.source import Source
-from leakaudit.results.findings import DataSummary, Finding, Task
+from leakaudit.results.findings import DataSummary, Task
 
 Result = TypeVar("Result")
 
@@ -29,21 +30,25 @@ class Dataset:
     roles: Roles
     split: Split
     rows: int
-    features: tuple[str, ...]  # without the columns that earlier findings explain
+    sampled: bool  # whether the samples lack some rows
+    features: tuple[str, ...]
     notes: tuple[str, ...]
 
-    profile: Profile
-    groups: dict[str, Links]
-    copies: dict[KeyColumns, Links]  # equal in these columns: without the ids, then with them
+    moments: SideMoments
+    groups: dict[str, KeyCollisions]
+    copies: dict[
+        KeyColumns, KeyCollisions
+    ]  # equal in these columns: without the ids, then with them
 
     sample: Frame  # in file order: whole groups, every class and every side; all rows if few
     labelled: Frame  # the rows of `sample` that have a label and are not purged
-    run: Frame  # in file order: whole series, the last perhaps only up to some time
+    ordered_sample: Frame  # in file order: whole series, the last perhaps only up to some time
 
     source: Source
     framer: Framer
     runner: Runner
-    earlier: tuple[Finding, ...] = ()  # from more specific rules
+    dropped_rows: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    coverage: Coverage = field(default_factory=Coverage)
 
     @property
     def task(self) -> Task | None:
@@ -54,8 +59,14 @@ class Dataset:
         return self.task in ("binary", "multiclass")
 
     @property
-    def sampled(self) -> bool:
-        return len(self.sample) < self.rows
+    def is_timed(self) -> bool:
+        """Whether `Frame.time` is known to follow time, not just the order of the file."""
+        return self.roles.order is not None or self.split.promises_time_order
+
+    @property
+    def declared_keys(self) -> list[str]:
+        """The columns whose entities the user has named."""
+        return [*self.roles.groups, *filter(None, [self.roles.series])]
 
     @property
     def summary(self) -> DataSummary:
@@ -74,16 +85,32 @@ class Dataset:
         """The features that are "number", "date" or "text"."""
         return [name for name in self.features if self.roles.kinds[name] in kinds]
 
-    def shortlist(self, names: Sequence[str], most: int) -> list[str]:
-        """At most `most` of these columns, in their order, for work too slow for a wide table.
+    def without_ids(self, names: Sequence[str]) -> list[str]:
+        """Those of the columns that a copy of a row would keep."""
+        content = set(next(iter(self.copies), ()))
+        return [name for name in names if name in content]
 
-        Those that go most with the label, by value or by their gaps, are kept; text comes first.
-        """
-        frame = self.labelled
-        if len(names) <= most or not len(frame):
-            return list(names[:most])
-        strength = frame.strengths(names)
-        return [names[i] for i in np.sort(np.argsort(-strength, kind="stable")[:most])]
+    def keeps_groups_apart(self, pair: Pair) -> bool:
+        """Whether groups are declared, and none is on both of these sides."""
+        split = replace(self.split, pairs=(pair,))
+        apart = (not (group.counterparts(split) >= 0).any() for group in self.groups.values())
+        return self.split.plan == "group" or (bool(self.groups) and all(apart))
+
+    def without_columns(self, names: Collection[str]) -> "Dataset":
+        return replace(self, features=tuple(name for name in self.features if name not in names))
+
+    def without_rows(self, rows: np.ndarray) -> "Dataset":
+        """The same table with some rows taken out. `rows` and `moments` still count them."""
+        if not len(rows):
+            return self
+        return replace(
+            self,
+            copies={key: each.without(rows) for key, each in self.copies.items()},
+            sample=self.sample.without(rows),
+            labelled=self.labelled.without(rows),
+            ordered_sample=self.ordered_sample.without(rows),
+            dropped_rows=np.union1d(self.dropped_rows, rows),
+        )
 
     def each_chunk(self, names: Iterable[str], work: Callable[[Frame], Result]) -> Iterator[Result]:
         """A second pass: `work` on every row, a chunk at a time, perhaps in other processes.
@@ -93,10 +120,10 @@ class Dataset:
         """
         if not self.sampled:
             return iter([work(self.sample)])
-        framer = self.framer
+        framer, dropped = self.framer, self.dropped_rows
         wanted = dict.fromkeys(filter(None, [*names, self.roles.target, self.roles.split]))
         chunks = self.source.chunks(list(wanted or self.roles.kinds)[: len(wanted) or 1])
-        return self.runner.map(lambda chunk: work(framer(chunk)), chunks)
+        return self.runner.map(lambda chunk: work(framer(chunk).without(dropped)), chunks)
 
     def fetch(
         self, names: Iterable[str], keep: Callable[[Frame], np.ndarray] | None = None

@@ -7,19 +7,18 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from leakaudit import arrays
-from leakaudit.dataset.column import Column
 from leakaudit.dataset.label import Label
+from leakaudit.dataset.profile import ColumnProfile
 from leakaudit.dataset.roles import Roles
 from leakaudit.dataset.sides import PURGED
-from leakaudit.stats.association import strongest_correlation
+from leakaudit.stats.association import association
 from leakaudit.stats.grouping import dense_codes, representatives
 from leakaudit.stats.hashing import scramble
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """`frame[name]` is a Column. Every array has one entry for each row."""
+    """`frame[name]` is a column with its profile. Every array has one entry for each row."""
 
     table: pa.Table
     rows: np.ndarray  # row numbers, counted from 0 through the inputs
@@ -27,15 +26,18 @@ class Frame:
     roles: Roles
     label: Label | None = None
     content: np.ndarray | None = None  # a hash of the features, ids aside; not in second passes
-    _columns: dict[str, Column] = field(default_factory=dict, init=False, repr=False)
+    _columns: dict[str, ColumnProfile] = field(default_factory=dict, init=False, repr=False)
     _strengths: dict[str, float] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, name: str) -> Column:
+    def __getitem__(self, name: str) -> ColumnProfile:
         if name not in self._columns:
-            self._columns[name] = Column(name, self.table[name])
+            cells = self.table[name]
+            if self.label and name == self.label.name:
+                cells = self.label.without_strays(cells)
+            self._columns[name] = ColumnProfile(name, cells, self.side, self.content)
         return self._columns[name]
 
     def take(self, which: np.ndarray) -> "Frame":
@@ -46,11 +48,15 @@ class Frame:
             which = np.flatnonzero(which)
         return replace(
             self,
-            table=self.table.take(arrays.from_numpy(which)),
+            table=self.table.take(which),
             rows=self.rows[which],
             side=self.side[which],
             content=None if self.content is None else self.content[which],
         )
+
+    def without(self, rows: np.ndarray) -> "Frame":
+        """Without the rows that have these numbers."""
+        return self.take(~np.isin(self.rows, rows)) if len(rows) else self
 
     @staticmethod
     def joined(frames: Sequence["Frame"]) -> "Frame":
@@ -78,16 +84,11 @@ class Frame:
         return total
 
     def strengths(self, names: Sequence[str]) -> np.ndarray:
-        """Each column's correlation with the label, by value or by its gaps. Text gets 1."""
+        """How much each column goes with the label, from 0 to 1, whatever its type."""
         new = [name for name in names if name not in self._strengths]
         if new:
             classes = self.label is not None and self.label.task != "numeric"
-            values = self.matrix(new)
-            strength = strongest_correlation(values, self.y, classes)
-            if np.isnan(values).any():
-                by_gaps = strongest_correlation(np.isnan(values).astype(float), self.y, classes)
-                strength = np.maximum(strength, by_gaps)
-            strength[[self.roles.kinds[name] == "text" for name in new]] = 1
+            strength = association(self.matrix(new), self.y, classes)
             self._strengths.update(zip(new, strength.tolist(), strict=True))
         return np.array([self._strengths[name] for name in names])
 

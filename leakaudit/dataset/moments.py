@@ -57,15 +57,15 @@ def measured_columns(roles: Roles) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Profile:
-    """Row counts and moments by side code. Profiles of different rows merge exactly."""
+class SideMoments:
+    """Row counts and moments by side code. Those of different rows merge exactly."""
 
     positions: dict[str, int]
     rows: dict[int, int]
     by_side: dict[int, Moments]
 
     @classmethod
-    def of(cls, frame: Frame) -> "Profile":
+    def of(cls, frame: Frame) -> "SideMoments":
         names = measured_columns(frame.roles)
         rows, by_side = {}, {}
         for side in np.flatnonzero(np.bincount(frame.side)).tolist():
@@ -75,18 +75,18 @@ class Profile:
             by_side[side] = Moments.of(frame[name].values[which] for name in names)
         return cls({name: index for index, name in enumerate(names)}, rows, by_side)
 
-    def merged(self, other: "Profile") -> "Profile":
+    def merged(self, other: "SideMoments") -> "SideMoments":
         rows, by_side = dict(self.rows), dict(self.by_side)
         for side, moments in other.by_side.items():
             rows[side] = rows.get(side, 0) + other.rows[side]
             by_side[side] = by_side[side].merged(moments) if side in by_side else moments
-        return Profile(self.positions, rows, by_side)
+        return SideMoments(self.positions, rows, by_side)
 
     @property
     def has_sides(self) -> bool:
         return len(self.rows.keys() - {PURGED}) > 1
 
-    def moments(self, names: Sequence[str], sides: Iterable[int] | None = None) -> Moments:
+    def over(self, names: Sequence[str], sides: Iterable[int] | None = None) -> Moments:
         """The moments of these number or date columns over these sides; by default, all."""
         chosen = self.by_side if sides is None else sides
         total = reduce(Moments.merged, (self.by_side[side] for side in chosen))

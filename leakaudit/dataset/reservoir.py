@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
-from leakaudit import arrays
 from leakaudit.dataset.frame import Frame
 from leakaudit.dataset.label import MOST_NUMBERED_CLASSES
-from leakaudit.stats.grouping import dense_codes, lowest, top_up
+from leakaudit.stats.grouping import dense_codes
 from leakaudit.stats.hashing import scramble
+from leakaudit.stats.sampling import stratified
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 25_000, 4_000, 2_000_000
 _MOST_STRATA = 2 * MOST_NUMBERED_CLASSES
@@ -24,7 +25,7 @@ def sample_size(columns: int) -> int:
     return int(np.clip(_MOST_CELLS // max(columns, 1), _FEWEST_ROWS, _MOST_ROWS))
 
 
-def run_priority(frame: Frame, seed: int) -> np.ndarray:
+def order_priority(frame: Frame, seed: int) -> np.ndarray:
     """Orders rows by series, then time, so that the lowest are unbroken runs."""
     bits = np.where(np.isnan(frame.time), np.inf, frame.time).view(np.int64)
     ascending = (bits ^ ((bits >> 63) | np.int64(-(2**63)))).view(np.uint64)
@@ -37,10 +38,10 @@ def run_priority(frame: Frame, seed: int) -> np.ndarray:
 def _few_codes(words: np.ndarray) -> np.ndarray | None:
     """Dense codes, unless there are too many values for them to be classes."""
     for part in (words[:1000], words):
-        encoded = arrays.from_numpy(part).dictionary_encode()
+        encoded = pa.array(part).dictionary_encode()
         if len(encoded.dictionary) > _MOST_STRATA:
             return None
-    return arrays.raw_values(encoded.indices, np.int32)
+    return encoded.indices.to_numpy()
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,8 @@ class Reservoir:
         size = parts[0].size
         priority = np.concatenate([part.priority for part in parts])
         strata = [np.concatenate(each) for each in zip(*(p.strata for p in parts), strict=True)]
-        keep = lowest(priority, size)
-        for codes in map(_few_codes, strata if not keep.all() else ()):
-            if codes is not None:
-                keep = top_up(keep, priority, codes, size // _STRATUM_SHARE)
+        few = (codes for codes in map(_few_codes, strata) if codes is not None)
+        keep = stratified(priority, size, few, size // _STRATUM_SHARE)
         masks = np.split(keep, np.cumsum([len(part.frame) for part in parts])[:-1])
         kept = [p.frame.take(mask) for p, mask in zip(parts, masks, strict=True) if mask.any()]
         frame = Frame.joined(kept) if kept else parts[0].frame

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-import pyarrow as pa
-
 from leakaudit.config.spec import AFTER_OUTCOME, Spec
 from leakaudit.dataset.column import Kind, kind_of
 from leakaudit.errors import InputError, unknown_name
+from leakaudit.load import Source
 
 _DAY = 86_400
 _SECONDS = {
@@ -30,6 +29,8 @@ class Roles:
 
     kinds: dict[str, Kind]
     features: tuple[str, ...]
+    unreadable: tuple[str, ...]  # would be features
+    excluded: frozenset[str]
     target: str | None
     groups: tuple[str, ...]
     time: str | None
@@ -83,8 +84,8 @@ def _horizon(given: str | float | None, time_kind: Kind | None) -> float | None:
     return float(match[1]) * unit
 
 
-def resolve_roles(spec: Spec, schema: pa.Schema, set_aside: Sequence[str]) -> Roles:
-    kinds = {field.name: kind_of(field.type) for field in schema}
+def resolve_roles(spec: Spec, source: Source) -> Roles:
+    kinds = {field.name: kind_of(field.type) for field in source.schema}
     named = named_columns(spec)
     written_at = [name for name in spec.available.values() if name != AFTER_OUTCOME]
     for name, option in (dict.fromkeys([*spec.available, *written_at], "") | named).items():
@@ -93,11 +94,14 @@ def resolve_roles(spec: Spec, schema: pa.Schema, set_aside: Sequence[str]) -> Ro
     if spec.cv == "group" and not spec.group:
         raise InputError("--cv group needs --group, the column to split by.")
 
-    taken = {*named, *set_aside, *excluded_columns(spec.exclude, schema.names)}
+    excluded = excluded_columns(spec.exclude, [*kinds, *source.unreadable])
+    taken = {*named, *source.saved_indexes, *excluded}
     dates = [name for name, kind in kinds.items() if kind == "date" and name != spec.target]
     return Roles(
         kinds=kinds,
         features=tuple(name for name in kinds if name not in taken),
+        unreadable=tuple(name for name in source.unreadable if name not in taken),
+        excluded=frozenset(excluded),
         target=spec.target,
         groups=tuple(dict.fromkeys(spec.group)),
         time=spec.time,

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Protocol, TypeVar
 
-from leakaudit.dataset.links import BUCKETS, Links
+from leakaudit.dataset.collisions import BUCKETS, KeyCollisions
 from leakaudit.dataset.summary import Bucket, KeyColumns, Summary
 from leakaudit.load.source import Chunk
 
@@ -15,10 +15,14 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Summarise = Callable[[Chunk], tuple[Summary, list[Bucket]]]
 Folded = tuple[Summary, list[list[Bucket]]]  # and each bucket's parts
-Linked = dict[KeyColumns, Links]
+Linked = dict[KeyColumns, KeyCollisions]
 Progress = Callable[[str, int, int | None], None]  # the stage, steps done, steps in all if known
 
 _THREADS = min(os.cpu_count() or 1, 8)
+
+
+def no_progress(stage: str, done: int, total: int | None) -> None:
+    """For callers that show none."""
 
 
 class Runner(Protocol):
@@ -32,11 +36,13 @@ class Runner(Protocol):
 
 
 def link_bucket(across_sides: bool, parts: Sequence[Bucket]) -> Linked:
-    return {key: Links.within([part[key] for part in parts], across_sides) for key in parts[0]}
+    return {
+        key: KeyCollisions.within([part[key] for part in parts], across_sides) for key in parts[0]
+    }
 
 
 def folded(
-    results: Iterable[tuple[Summary, list[Bucket]]], progress: Progress | None = None
+    results: Iterable[tuple[Summary, list[Bucket]]], progress: Progress = no_progress
 ) -> Folded:
     """Merge each chunk's summary as it comes, so that its rows can be freed."""
     total: list[Summary] = []
@@ -45,8 +51,7 @@ def folded(
         total = [Summary.merged([*total, summary])]
         for bucket, part in zip(buckets, parts, strict=True):
             bucket.append(part)
-        if progress:
-            progress("Reading rows", sum(total[0].profile.rows.values()), None)
+        progress("Reading rows", sum(total[0].moments.rows.values()), None)
     return total[0], buckets
 
 
@@ -55,7 +60,7 @@ class Threads:
 
     shares_memory = True
 
-    def __init__(self, progress: Progress | None = None) -> None:
+    def __init__(self, progress: Progress = no_progress) -> None:
         self._progress = progress
 
     def map(self, work: Callable[[Item], Result], chunks: Iterable[Item]) -> Iterator[Result]:
@@ -70,6 +75,6 @@ class Threads:
 
     def summarise(self, work: Summarise, chunks: Iterable[Chunk]) -> tuple[Summary, list[Linked]]:
         summary, buckets = folded(self.map(work, chunks), self._progress)
-        link = partial(link_bucket, summary.profile.has_sides)
+        link = partial(link_bucket, summary.moments.has_sides)
         # Popping frees each bucket's hashes as soon as they are linked.
         return summary, list(self.map(link, (buckets.pop(0) for _ in range(BUCKETS))))

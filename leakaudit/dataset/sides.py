@@ -1,7 +1,7 @@
 """Which side each row is on, and which sides are compared."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -11,7 +11,7 @@ from leakaudit.config.spec import Plan
 from leakaudit.dataset.column import Column
 from leakaudit.errors import InputError
 from leakaudit.stats.grouping import representatives
-from leakaudit.wording import listed
+from leakaudit.wording import counted, listed
 
 PURGED, TRAIN, VALID, TEST, FIRST_FOLD = range(5)
 NAMES = {TRAIN: "train", VALID: "valid", TEST: "test", PURGED: "purged"}
@@ -32,25 +32,52 @@ _FOLD = re.compile(r"(?:fold[ _-]?)?(\d{1,6})(?:\.0*)?")
 class Pair:
     """Sides that a model learns from, and sides that it is scored on."""
 
-    names: tuple[str, str]
+    names: tuple[str, ...]  # of the two; none for sides that are only planned
     train: tuple[int, ...]
     test: tuple[int, ...]
 
     def masks(self, side: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.isin(side, self.train), np.isin(side, self.test)
 
+    @property
+    def mixes_rows(self) -> bool:
+        """Whether any row may be on either side."""
+        return self.train == self.test
+
 
 @dataclass(frozen=True)
 class Split:
     description: str
     sizes: Mapping[str, int]
-    pairs: tuple[Pair, ...] = ()  # every two sides that must not leak; none if only planned
+    pairs: tuple[Pair, ...] = ()  # every two sides that must not leak
     fits: tuple[Pair, ...] = ()  # how a model is scored: train against the rest, or each fold
     plan: Plan | None = None  # set where the data holds no split
 
     @property
     def has_folds(self) -> bool:
         return len(self.fits) > 1
+
+    @property
+    def has_holdout(self) -> bool:
+        """Whether one set of rows is for training, and is never scored."""
+        return len(self.fits) == 1
+
+    @property
+    def promises_time_order(self) -> bool:
+        return self.plan == "time"
+
+    def separates(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        """Whether a model may learn from a row on one side and be scored on one on the other."""
+        return (one != other) | bool(self.plan)
+
+    def pairs_across(self, rows_by_side: Iterable[int]) -> float:
+        """How many pairs of rows the split separates."""
+        counts = np.array([*rows_by_side], float)
+        return float(counts.sum() ** 2 - (0 if self.plan else counts @ counts)) / 2
+
+    def straddling_chance(self, side: np.ndarray) -> float:
+        """The chance that a shuffle into sides of these sizes separates two given rows."""
+        return self.pairs_across(np.bincount(side)) / (len(side) ** 2 / 2)
 
     def sides_of(self, pairs: Sequence[Pair]) -> tuple[str, ...]:
         """`Finding.sides` for these pairs. Folds count as one, so a refresh keeps the name."""
@@ -59,12 +86,24 @@ class Split:
         )
         return tuple(dict.fromkeys(name for each in names for name in each))
 
-    @staticmethod
-    def between(sides: Sequence[str]) -> str:
-        """Completes "has rows in ...", for the result of `sides_of`."""
-        if len(sides) == 1:
-            return "more than one fold"
-        return ("both " if len(sides) == 2 else "more than one of ") + listed(sides)
+    @property
+    def nouns(self) -> tuple[str, str]:
+        """What messages call a row that is scored, and one that it can leak from."""
+        return ("row", "an earlier row") if self.plan else ("held-out row", "a training row")
+
+    @property
+    def scored_rows(self) -> str:
+        """Completes "100 ..."."""
+        assumed = "rows, assuming that each was scored once in cross-validation"
+        return assumed if self.plan else "held-out rows"
+
+    def spanning(self, sides: Sequence[str], rows: int) -> str:
+        """Completes "The group has ...", given `sides_of` and the scored rows affected."""
+        if self.plan:
+            return "several rows, which the planned split can put on both sides"
+        where = ("both " if len(sides) == 2 else "more than one of ") + listed(sides)
+        where = "more than one fold" if len(sides) == 1 else where
+        return f"rows in {where}, which affects {counted(rows, 'held-out row')}"
 
     def held_out(self, side: np.ndarray) -> np.ndarray:
         """The rows that get scored. Under a planned split, any row may be."""
@@ -121,7 +160,8 @@ def read_sides(column: Column, rows: np.ndarray) -> np.ndarray:
 
 
 def planned_split(plan: Plan) -> Split:
-    return Split(f"planned {plan}", {}, plan=plan)
+    """Any row may be learnt from and any may be scored, so one side is paired with itself."""
+    return Split(f"planned {plan}", {}, (Pair((), (TRAIN,), (TRAIN,)),), plan=plan)
 
 
 def _named_split(description: str, counts: Mapping[int, int], role: Mapping[int, int]) -> Split:

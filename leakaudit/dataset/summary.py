@@ -1,25 +1,45 @@
 """The one pass over all rows: what each chunk is reduced to, and how those results merge."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 
+from leakaudit.dataset.collisions import BUCKETS, HashedKeys
 from leakaudit.dataset.frame import Frame
-from leakaudit.dataset.links import BUCKETS, Keys
-from leakaudit.dataset.moments import Profile
-from leakaudit.dataset.reservoir import Reservoir, run_priority, sample_size
+from leakaudit.dataset.moments import SideMoments
+from leakaudit.dataset.reservoir import Reservoir, order_priority, sample_size
 from leakaudit.dataset.sides import PURGED
 from leakaudit.stats.hashing import scramble
 
 KeyColumns = tuple[str, ...]
-Bucket = dict[KeyColumns, Keys]
+Bucket = dict[KeyColumns, HashedKeys]
+
+_MOST_LABELS = 1000
+_MANY = Counter(range(_MOST_LABELS + 1))  # stands for any more values than that
+
+
+def _label_counts(frame: Frame) -> Counter[int]:
+    if not frame.roles.target:
+        return Counter()
+    target = frame[frame.roles.target]
+    values, counts = np.unique(target.hashes[target.present], return_counts=True)
+    if len(values) > _MOST_LABELS:
+        return _MANY
+    return Counter(dict(zip(values.tolist(), counts.tolist(), strict=True)))
+
+
+def _summed(parts: Sequence[Counter[int]]) -> Counter[int]:
+    total = sum(parts, Counter())
+    return total if len(total) <= _MOST_LABELS else _MANY
 
 
 @dataclass(frozen=True)
 class Summary:
-    profile: Profile
+    moments: SideMoments
+    labels: Counter[int]  # rows with each value of the target, by hash, while they are few
     by_row: Reservoir
     by_unit: Reservoir  # whole groups or, where none is declared, whole sets of copies
     by_time: Reservoir
@@ -27,7 +47,8 @@ class Summary:
     @staticmethod
     def merged(parts: Sequence["Summary"]) -> "Summary":
         return Summary(
-            reduce(Profile.merged, (part.profile for part in parts)),
+            reduce(SideMoments.merged, (part.moments for part in parts)),
+            _summed([part.labels for part in parts]),
             Reservoir.merged([part.by_row for part in parts]),
             Reservoir.merged([part.by_unit for part in parts]),
             Reservoir.merged([part.by_time for part in parts]),
@@ -53,7 +74,7 @@ class Summariser:
 
         buckets: list[Bucket] = [{} for _ in range(BUCKETS)]
         for columns, (hashes, keyed) in keys.items():
-            parts = Keys(hashes, frame.rows, frame.side).take(keyed).bucketed()
+            parts = HashedKeys(hashes, frame.rows, frame.side).take(keyed).bucketed()
             for bucket, part in zip(buckets, parts, strict=True):
                 bucket[columns] = part
 
@@ -64,9 +85,10 @@ class Summariser:
         size = sample_size(len(roles.kinds))
         hashed = replace(frame, content=content if self.content else by_row)
         summary = Summary(
-            Profile.of(frame),
+            SideMoments.of(frame),
+            _label_counts(frame),
             Reservoir(hashed, by_row, size, strata),
             Reservoir(hashed, by_unit, size, strata),
-            Reservoir(hashed, run_priority(frame, self.seed), size),
+            Reservoir(hashed, order_priority(frame, self.seed), size),
         )
         return summary, buckets

@@ -9,17 +9,24 @@ from leakaudit.results.findings import Accepted, Finding, Result
 from leakaudit.wording import counted, listed
 
 
-def with_acceptances(report: Result, entries: Sequence[Accept], today: date) -> Result:
+def accepting_entries(
+    finding: Finding, entries: Sequence[Accept], rows: int, today: date
+) -> list[Accept]:
+    """The entries that accept a finding in a table of so many rows: none, unless they cover it."""
+    live = _live(finding, entries, rows, today)
+    return [] if _uncovered(finding, live) else live
+
+
+def _live(finding: Finding, entries: Sequence[Accept], rows: int, today: date) -> list[Accept]:
+    return [e for e in entries if _concerns(e, finding) and not _lapse(e, finding, rows, today)]
+
+
+def with_acceptances(result: Result, entries: Sequence[Accept], today: date) -> Result:
     """Move each finding to `accepted` if live entries cover every one of its columns."""
     kept, accepted, notes = [], [], []
     used: set[Accept] = set()
-    for finding in report.findings:
-        live = [
-            entry
-            for entry in entries
-            if _concerns(entry, finding) and not _lapse(entry, finding, report, today)
-        ]
-        if not live or _uncovered(finding, live):
+    for finding in result.findings:
+        if not (live := accepting_entries(finding, entries, result.data.rows, today)):
             kept.append(finding)
             continue
         used.update(live)
@@ -32,16 +39,16 @@ def with_acceptances(report: Result, entries: Sequence[Accept], today: date) -> 
                 "findings on any other column."
             )
     unused = [
-        f"{_named(entry)} {_why_unused(entry, entries, report, today)}."
+        f"{_named(entry)} {_why_unused(entry, entries, result, today)}."
         for entry in entries
         if entry not in used
     ]
     return replace(
-        report,
+        result,
         findings=tuple(kept),
         accepted=tuple(accepted),
         unused_accepts=tuple(unused),
-        notes=(*report.notes, *dict.fromkeys(notes)),
+        notes=(*result.notes, *dict.fromkeys(notes)),
     )
 
 
@@ -61,10 +68,10 @@ def _expiry(entry: Accept, today: date) -> str:
     return f"expired on {entry.until}" if entry.until and entry.until < today else ""
 
 
-def _lapse(entry: Accept, finding: Finding, report: Result, today: date) -> str:
+def _lapse(entry: Accept, finding: Finding, table_rows: int, today: date) -> str:
     """Why an entry no longer holds for a finding; empty if it does."""
     # A finding that counts no rows is about a whole column.
-    rows = report.data.rows if finding.rows_affected is None else finding.rows_affected
+    rows = table_rows if finding.rows_affected is None else finding.rows_affected
     if entry.max_rows is not None and rows > entry.max_rows:
         return f"allows {counted(entry.max_rows, 'row')}, but the finding affects {rows:,}"
     return _expiry(entry, today)
@@ -74,20 +81,16 @@ def _named(entry: Accept) -> str:
     return f"{entry.rule} on {listed(entry.columns)}" if entry.columns else entry.rule
 
 
-def _why_unused(entry: Accept, entries: Sequence[Accept], report: Result, today: date) -> str:
-    of_rule = [finding for finding in report.findings if finding.rule == entry.rule]
+def _why_unused(entry: Accept, entries: Sequence[Accept], result: Result, today: date) -> str:
+    of_rule = [finding for finding in result.findings if finding.rule == entry.rule]
     finding = next((finding for finding in of_rule if _concerns(entry, finding)), None)
     if finding is not None:
-        peers = [
-            e for e in entries if _concerns(e, finding) and not _lapse(e, finding, report, today)
-        ]
-        others = listed(_uncovered(finding, peers))
-        return (
-            _lapse(entry, finding, report, today) or f"does not cover {others} in the same finding"
-        )
+        rows = result.data.rows
+        others = listed(_uncovered(finding, _live(finding, entries, rows, today)))
+        return _lapse(entry, finding, rows, today) or f"does not cover {others} in the same finding"
     if expiry := _expiry(entry, today):
         return expiry
     if any(not finding.columns for finding in of_rule):
         return "matches no finding: this rule's finding names no columns, so leave them out"
-    ran = any(run.rule == entry.rule and run.status != "skipped" for run in report.rules)
+    ran = any(run.rule == entry.rule and run.status != "skipped" for run in result.rules)
     return "matches no finding" if ran else "matches no finding, because the rule did not run"

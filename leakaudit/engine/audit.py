@@ -1,98 +1,118 @@
-"""Select the rules, run them from the most specific on, and score what they find."""
+"""An audit: search, judge each candidate, measure the errors, and decide."""
 
-import traceback
-import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from importlib import import_module
+from datetime import date
+from typing import NamedTuple
 
-import numpy as np
-
-from leakaudit.analysis.impact import measure
-from leakaudit.checks import Claim, Outcome, Skip
+from leakaudit.analysis.candidate import Candidate, Check
 from leakaudit.dataset import Dataset
-from leakaudit.dataset.runners import Progress
-from leakaudit.engine.verdict import conclude, is_selected
-from leakaudit.errors import InputError
-from leakaudit.results import catalog
-from leakaudit.results.findings import Finding, Result, RuleRun
+from leakaudit.dataset.runners import Progress, no_progress
+from leakaudit.engine.acceptance import accepting_entries
+from leakaudit.engine.checks import table_checks
+from leakaudit.engine.precedence import Judged, covers
+from leakaudit.engine.search import Search, surplus_rows
+from leakaudit.engine.severity import Scale
+from leakaudit.engine.verdict import NOT_SELECTED, as_configured, conclude, is_selected
+from leakaudit.results.findings import SEVERITIES, Finding, Result, RuleRun
+from leakaudit.wording import listed
 
-_LACKING = {
-    "target": "no target",
-    "time": "no time column",
-    "group": "no declared group",
-    "split": "no held-out rows",
-    "predictions": "no predictions",
-    "reported_score": "no reported score",
-}
+_DISTURBING_SHARE = 0.01  # the rules about columns see through fewer surplus rows than this
 
 
-def _rng(data: Dataset, purpose: str) -> np.random.Generator:
-    return np.random.default_rng([data.spec.seed, zlib.crc32(purpose.encode())])
+class Audit(NamedTuple):
+    result: Result
+    judged: Sequence[Judged]
 
 
-def _check(data: Dataset, rule: catalog.Rule) -> Outcome:
-    if not is_selected(rule.id, data.spec):
-        raise Skip("not selected")
-    for need in rule.needs:
-        given = data.split.pairs if need == "split" else getattr(data.spec, need)
-        if given is None or given == ():
-            raise Skip(_LACKING[need], "--" + need.replace("_", "-"))
-    override = data.spec.rules.get(rule.id)
-    limits = rule.thresholds | (override.thresholds if override else {})
-    module = import_module("leakaudit.checks." + rule.id.replace("-", "_"))
-    return module.check(data, limits, _rng(data, rule.id))
+def audit(
+    data: Dataset, progress: Progress = no_progress, checks: Mapping[str, Check] | None = None
+) -> Audit:
+    """Audit the table or, given other `checks`, whatever those examine."""
+    search = Search(data, checks or table_checks(), progress)
+    judge = _Judge(search)
+    judge.hear(search.run())
+    copies = surplus_rows([j.candidate for j in judge.judged if j.finding.severity != "info"])
+    if len(copies) >= _DISTURBING_SHARE * data.rows:
+        judge.hear(search.run_again_without(copies))
+    findings = []
+    for done, judged in enumerate(judge.judged):
+        progress("Scoring the impact", done, len(judge.judged))
+        findings.append(judge.with_impact(judged))
+    runs = [*map(judge.settled, search.runs.values())]
+    unread = None if checks else _why_unread(data)
+    return Audit(
+        conclude(findings, runs, data.summary, data.notes, data.spec, unread), judge.judged
+    )
 
 
-def _described(error: Exception, show_values: bool) -> str:
-    """What was raised, and where. Its own text may quote a cell."""
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    where = f"{type(error).__name__} in {place.name}, line {place.lineno}"
-    return f"{where}: {error}" if show_values else where
+def _why_unread(data: Dataset) -> str | None:
+    """A pass means nothing if the features that a model would use could not be looked at."""
+    sample = data.sample
+    if any(sample[name].present.any() and not sample[name].is_id for name in data.features):
+        return None
+    empty = [name for name in data.features if not sample[name].present.any()]
+    if unread := [*data.roles.unreadable, *empty]:
+        return (
+            f"No feature could be audited. Nested, empty or not in every input: {listed(unread)}."
+        )
+    return None
 
 
-def _run(data: Dataset, rule: catalog.Rule) -> tuple[RuleRun, Sequence[Claim]]:
-    try:
-        outcome = _check(data, rule)
-    except Skip as skip:
-        return RuleRun(rule.id, "skipped", str(skip), enable_with=skip.enable_with), ()
-    except InputError:
-        raise
-    except Exception as error:  # one broken rule must neither hide the others nor pass
-        return RuleRun(rule.id, "errored", _described(error, data.spec.show_values)), ()
-    run = RuleRun(rule.id, "passed", rows_examined=int(outcome.rows_examined))
-    return replace(run, status="found") if outcome.claims else run, outcome.claims
+class _Judge:
+    def __init__(self, search: Search) -> None:
+        self._search, self._scale = search, Scale(search)
+        self.judged: list[Judged] = []
+        self._ceded: dict[str, str] = {}  # rules, and the rule whose finding covers their error
 
+    def hear(self, candidates: Sequence[Candidate]) -> None:
+        """An experiment for a rule that is not selected explains its columns, but is not told."""
+        for candidate in candidates:
+            if is_selected(rule := candidate.finding.rule, self._search.data.spec):
+                with self._search.guard(rule):
+                    self._hear(candidate)
 
-def _scored(data: Dataset, claim: Claim) -> Finding:
-    finding = claim.finding
-    if not data.spec.impact:
-        return replace(finding, impact=None)
-    if finding.impact or finding.severity != "error" or claim.repair is None:
+    def _hear(self, candidate: Candidate) -> None:
+        # Weighing trains models, so what is covered at its most severe is dropped before.
+        finding = self._scale.ceiling(candidate)
+        if finding is None or self._is_covered(Judged(candidate, finding)):
+            return
+        finding = self._scale.weighed(candidate, finding)
+        if finding is None or self._is_covered(new := self._as_judged(candidate, finding)):
+            return
+        weaker = [
+            old for old in self.judged if old.finding.rule == finding.rule and covers(new, old)
+        ]
+        self.judged = [old for old in self.judged if old not in weaker] + [new]
+
+    def _is_covered(self, new: Judged) -> bool:
+        first = next((old for old in self.judged if covers(old, new)), None)
+        if first and new.finding.severity == "error":
+            self._ceded[new.finding.rule] = first.finding.rule
+        return first is not None
+
+    def _as_judged(self, candidate: Candidate, finding: Finding) -> Judged:
+        data = self._search.data
+        severities = as_configured(finding, data.spec).severity, finding.severity
+        is_lowered = SEVERITIES.index(severities[0]) > SEVERITIES.index(severities[1])
+        is_accepted = accepting_entries(finding, data.spec.accept, data.rows, date.today())
+        return Judged(candidate, finding, is_waived=is_lowered or bool(is_accepted))
+
+    def with_impact(self, judged: Judged) -> Finding:
+        candidate, finding, _ = judged
+        if not self._search.data.spec.impact:
+            return replace(finding, impact=None)
+        if finding.severity == "error" and finding.impact is None:
+            with self._search.guard(finding.rule):
+                return replace(finding, impact=self._scale.impact(candidate))
         return finding
-    measured = measure(data, claim.repair, _rng(data, finding.rule + " impact"))
-    return replace(finding, impact=measured.impact if measured else None)
 
-
-def audit(data: Dataset, progress: Progress | None = None) -> Result:
-    tell = progress or (lambda stage, done, total: None)
-    rules = list(catalog.rules().values())
-    runs: list[RuleRun] = []
-    claims: list[Claim] = []
-    findings: list[Finding] = []
-    with np.errstate(all="ignore"):
-        for done, rule in enumerate(rules):
-            tell(f"Checking {rule.id}", done, len(rules))
-            run, found = _run(data, rule)
-            runs.append(run)
-            claims += found
-            explained = {name for claim in found for name in claim.explains}
-            data = replace(
-                data,
-                features=tuple(name for name in data.features if name not in explained),
-                earlier=tuple(claim.finding for claim in claims),
-            )
-        for done, claim in enumerate(claims):
-            tell("Scoring the impact", done, len(claims))
-            findings.append(_scored(data, claim))
-    return conclude(findings, runs, data.summary, data.notes, data.spec)
+    def settled(self, run: RuleRun) -> RuleRun:
+        """A rule that left its error to another has not passed."""
+        if not is_selected(run.rule, self._search.data.spec):
+            return RuleRun(run.rule, "skipped", NOT_SELECTED)
+        if run.status != "errored" and any(each.finding.rule == run.rule for each in self.judged):
+            return replace(run, status="found")
+        if run.status == "passed" and run.rule in self._ceded:
+            return RuleRun(run.rule, "skipped", f"what it found belongs to {self._ceded[run.rule]}")
+        return run

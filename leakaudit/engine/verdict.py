@@ -8,12 +8,14 @@ from leakaudit.config.spec import Spec
 from leakaudit.engine.acceptance import with_acceptances
 from leakaudit.results.findings import SEVERITIES, DataSummary, Finding, Result, RuleRun
 
+NOT_SELECTED = "not selected"
+
 
 def is_selected(rule: str, spec: Spec) -> bool:
     return (not spec.select or rule in spec.select) and rule not in spec.ignore
 
 
-def _as_configured(finding: Finding, spec: Spec) -> Finding:
+def as_configured(finding: Finding, spec: Spec) -> Finding:
     override = spec.rules.get(finding.rule)
     severity = override.severity if override and override.severity else finding.severity
     return replace(finding, severity=severity, values=finding.values if spec.show_values else ())
@@ -34,20 +36,22 @@ def conclude(
     data: DataSummary,
     notes: Sequence[str],
     spec: Spec,
+    error: str | None = None,
 ) -> Result:
-    configured = [_as_configured(finding, spec) for finding in findings]
+    """`error` is a reason why the audit is incomplete that the rules' runs do not show."""
+    configured = [as_configured(finding, spec) for finding in findings]
     configured.sort(key=lambda finding: SEVERITIES.index(finding.severity))
-    report = Result(
+    result = Result(
         verdict="pass",
         data=data,
         findings=tuple(configured),
         rules=tuple(runs),
         notes=tuple(notes),
         fail_on=spec.fail_on,
-        error=_why_incomplete(runs),
+        error=error or _why_incomplete(runs),
     )
     entries = [entry for entry in spec.accept if is_selected(entry.rule, spec)]
-    report = with_acceptances(report, entries, date.today())
-    if report.error:
-        return replace(report, verdict="incomplete")
-    return replace(report, verdict="fail") if any(map(report.fails, report.findings)) else report
+    result = with_acceptances(result, entries, date.today())
+    if result.error:
+        return replace(result, verdict="incomplete")
+    return replace(result, verdict="fail") if any(map(result.fails, result.findings)) else result

@@ -90,4 +90,5 @@ def _rule(run: RuleRun, limits: Limits) -> dict[str, Any]:
         "reason": plain(run.reason, limits),
         "rows_examined": run.rows_examined,
         "enable_with": run.enable_with or None,
+        "left_out": plain(run.left_out, limits),
     }

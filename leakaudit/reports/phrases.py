@@ -99,15 +99,20 @@ def is_sampled(run: RuleRun, data: DataSummary) -> bool:
 
 def outcome(run: RuleRun, data: DataSummary) -> str:
     """What there is to say about a rule beyond its status."""
+    if not has_run(run):
+        return run.reason + (f"; needs {run.enable_with}" if run.enable_with else "")
+    rows = counted(run.rows_examined, "row") if run.rows_examined else ""
     if is_sampled(run, data):
-        return f"a sample of {run.rows_examined:,} of {counted(data.rows, 'row')}"
-    if has_run(run):
-        return counted(run.rows_examined, "row") if run.rows_examined else ""
-    return run.reason + (f"; needs {run.enable_with}" if run.enable_with else "")
+        rows = f"a sample of {run.rows_examined:,} of {counted(data.rows, 'row')}"
+    return "; ".join(filter(None, [rows, *map(_clause, run.left_out)]))
+
+
+def _clause(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:].removesuffix(".")
 
 
 def coverage(report: Result) -> str:
-    """What ran and on how much, and what was skipped, with the flag that would enable it."""
+    """What ran and on how much, what it left out, and what was skipped and why."""
     if not report.rules:
         return ""
     ran = f"Ran {sum(map(has_run, report.rules))} of {counted(len(report.rules), 'rule')}"
@@ -117,7 +122,16 @@ def coverage(report: Result) -> str:
         size = f"{low:,}" if low == high else f"{low:,} to {high:,}"
         ran += f", {len(samples)} of them on a sample ({size} rows)"
     skipped = _skipped([run for run in report.rules if run.status == "skipped"])
-    return f"{ran}. Skipped: {skipped}." if skipped else f"{ran}."
+    parts = {"Skipped": skipped, "Left out": _left_out(report.rules)}
+    return " ".join([f"{ran}.", *(f"{title}: {text}." for title, text in parts.items() if text)])
+
+
+def _left_out(runs: Sequence[RuleRun]) -> str:
+    by_sentence = defaultdict(list)
+    for run in runs:
+        for sentence in run.left_out:
+            by_sentence[sentence].append(run.rule)
+    return "; ".join(f"{listed(rules, 6)} {_clause(said)}" for said, rules in by_sentence.items())
 
 
 def _skipped(runs: Sequence[RuleRun]) -> str:

@@ -2,12 +2,14 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
 from leakaudit.errors import unknown_name
 from leakaudit.results.findings import Severity
 
+ALPHA = 0.001  # the share of honest tables that any one test of chance may accuse
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -19,7 +21,10 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
     type: tuple[str, ...] = ()  # labels of Kapoor and Narayanan's taxonomy
     severity: Severity  # the highest that it raises
     order: int  # specific rules run first, and what they explain is not reported again
-    needs: tuple[str, ...] = ()  # options without which it is skipped
+    blames: Literal["columns", "rows"] | None = None  # what the engine can take out, if anything
+    needs: tuple[str, ...] = ()  # without which it is skipped
+    promised_by: str | None = None  # the planned split that rules this leak out
+    tests_chance: bool = False  # gives it the threshold `alpha`
     thresholds: dict[str, float] = {}
     text: str
 
@@ -27,6 +32,8 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
 def _read(path: Path) -> Rule:
     _, front_matter, text = path.read_text(encoding="utf-8").split("---\n", 2)
     fields = msgspec.yaml.decode(front_matter) | {"id": path.stem, "text": text.strip()}
+    if fields.get("tests_chance"):
+        fields["thresholds"] = {"alpha": ALPHA} | fields.get("thresholds", {})
     return msgspec.convert(fields, Rule)
 
 

@@ -102,6 +102,7 @@ class RuleRun:
     reason: str = ""  # why it was skipped or errored: "no time column"
     rows_examined: int = 0
     enable_with: str = ""  # the flag that would let a skipped rule run: "--time"
+    left_out: tuple[str, ...] = ()  # what a cap or a guard kept it from examining
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,13 @@
-"""Linear association between many columns and a label, all at once."""
+"""Association between many columns and a label, all at once."""
 
 import numpy as np
 
+from leakaudit.stats.hashing import uniform
+from leakaudit.stats.sampling import stratified
+
 _MOST_CLASSES = 50
+_AGREEMENT_ROWS = 2000
+_AGREEMENT_SIGMAS = 4  # or the luckiest of thousands of columns would outrank weak real ones
 
 
 def standardised(matrix: np.ndarray) -> np.ndarray:
@@ -23,7 +28,32 @@ def label_columns(y: np.ndarray, classes: bool) -> np.ndarray:
     return (y[:, None] == commonest).astype(float)
 
 
+def _neighbour_agreement(matrix: np.ndarray, y: np.ndarray, classes: bool) -> np.ndarray:
+    """How alike the labels of rows are that neighbour each other in a column: 0 by chance, up to 1.
+
+    It sees any shape of relation, and the codes of a category. The rows must be shuffled.
+    """
+    ordered = y[np.argsort(np.ascontiguousarray(np.nan_to_num(matrix, nan=np.inf).T), axis=1)]
+    if not classes:
+        return 1 - (np.diff(ordered) ** 2).mean(axis=1) / (2 * y.var())
+    shares = np.bincount(y.astype(int)) / len(y)
+    return 1 - (np.diff(ordered) != 0).mean(axis=1) / (1 - shares @ shares)
+
+
 def strongest_correlation(matrix: np.ndarray, y: np.ndarray, classes: bool) -> np.ndarray:
     """Each column's largest absolute correlation with the label or with one class."""
     products = standardised(matrix).T @ standardised(label_columns(y, classes))
     return np.abs(products).max(axis=1, initial=0) / max(len(y), 1)
+
+
+def association(matrix: np.ndarray, y: np.ndarray, classes: bool) -> np.ndarray:
+    """How much each column goes with the label: linearly, by being missing, or in any shape."""
+    strength = strongest_correlation(matrix, y, classes)
+    if (missing := np.isnan(matrix)).any():
+        strength = np.maximum(strength, strongest_correlation(missing.astype(float), y, classes))
+    priority = uniform(np.arange(len(y)))
+    strata = [y.astype(int)] if classes else []
+    rows = np.flatnonzero(stratified(priority, _AGREEMENT_ROWS, strata, _AGREEMENT_ROWS // 4))
+    rows = rows[np.argsort(priority[rows])]
+    agreement = _neighbour_agreement(matrix[rows], y[rows], classes)
+    return np.fmax(strength, np.sqrt((agreement - _AGREEMENT_SIGMAS / np.sqrt(len(rows))).clip(0)))

@@ -8,12 +8,10 @@ import math
 import numpy as np
 
 from leakaudit.stats.association import standardised
-from leakaudit.stats.grouping import dense_codes, representatives
-from leakaudit.stats.neighbours import successive
+from leakaudit.stats.grouping import dense_codes, representatives, successive
 from leakaudit.stats.tails import poisson_tail
 
-GAP = 1e150  # stands in for NaN, so that two gaps are equal and far from every value
-BACKGROUND_ROWS = 4000
+MISSING = 1e150  # stands in for NaN, so that two missing values are equal and far from every value
 _MOST_COLUMNS = 40
 _OWN_VARIANCE = 0.12  # a column with less that the others do not explain may be derived from them
 _EXACT_VARIANCE = 1e-4
@@ -22,7 +20,7 @@ _PAIRED_ROWS = 2000
 _COMMON_RATIO = 20
 _NEAR_MISSES = 5
 _PROOF_SHARE = 0.05  # the margin for dependence that the model misses
-_ENOUGH = 10  # with that margin, so many matches settle it
+_ENOUGH = 10  # with that margin, so many matches settle it; each count up to it is one test
 _FALSE_SHARE = 0.1  # of the blamed matches, at most about this share are coincidences
 
 
@@ -41,7 +39,7 @@ def unexplained_columns(matrix: np.ndarray, order: np.ndarray, floor: float) -> 
 def _underived(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """The columns that are no sum or ratio of coarser ones, and do not just follow finer ones."""
     order = np.lexsort((codes.sum(axis=0), codes.max(axis=0)))
-    values = np.where(values == GAP, np.nan, values)
+    values = np.where(values == MISSING, np.nan, values)
     order = unexplained_columns(values, order, _EXACT_VARIANCE)
     order = unexplained_columns(np.log(np.abs(values)), order, _EXACT_VARIANCE)
     return unexplained_columns(codes.astype(float), order[::-1], _OWN_VARIANCE)
@@ -88,7 +86,7 @@ class Background:
         close = (np.abs(self._values - row[:, None]) <= slack[:, None]) & strangers
         counts = close.sum(axis=1)
         shares = (counts + np.where(slack > 0, 1, self._unseen)) / (strangers.sum() + 1)
-        shares[(counts == 0) & ((row == 0) | (row == GAP))] = 1  # placeholders prove nothing
+        shares[(counts == 0) & ((row == 0) | (row == MISSING))] = 1  # placeholders prove nothing
         rarest = np.argsort(shares, kind="stable")[:_MOST_COLUMNS]
         agree = close[rarest].astype(np.float32)
         logs = self._conditional_logs(agree, shares[rarest], self._implied[np.ix_(rarest, rarest)])
@@ -116,7 +114,7 @@ def _any_slack(log_chance: float, loose: int, columns: int) -> float:
     return min(float(log_chance + np.logaddexp.reduce(terms)) + choices, 0.0)
 
 
-def beyond_chance(log_chances: np.ndarray, pairs: float, level: float) -> tuple[np.ndarray, float]:
+def beyond_chance(log_chances: np.ndarray, pairs: float, alpha: float) -> tuple[np.ndarray, float]:
     """The matches that are too many for how rare they are, and how many chance would give.
 
     Among `pairs` pairs of rows, at most `pairs * p` matches with a chance below p are expected.
@@ -124,7 +122,7 @@ def beyond_chance(log_chances: np.ndarray, pairs: float, level: float) -> tuple[
     ordered = np.sort(log_chances)
     expected, counts = pairs * np.exp(ordered), np.arange(1, len(ordered) + 1)
     tried = counts[expected <= _PROOF_SHARE * counts][:_ENOUGH]
-    if not any(poisson_tail(count, expected[count - 1]) < level for count in tried):
+    if not any(poisson_tail(count, expected[count - 1]) < alpha / _ENOUGH for count in tried):
         return np.zeros(len(ordered), bool), 0.0
     last = np.flatnonzero(expected <= _FALSE_SHARE * counts)[-1]
     return log_chances <= ordered[last], float(expected[last])

@@ -1,5 +1,7 @@
 """Dense codes, and the sums and selections that are made by code."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 
@@ -31,22 +33,25 @@ def determines(key: np.ndarray, codes: np.ndarray) -> bool:
     return bool((codes[representatives(key)][key] == codes).all())
 
 
-def lowest(priority: np.ndarray, count: int) -> np.ndarray:
-    """A mask of the `count` lowest priorities; earlier rows win ties."""
-    if len(priority) <= count:
-        return np.ones(len(priority), bool)
-    cut = np.partition(priority, count - 1)[count - 1]
-    keep = priority < cut
-    keep[np.flatnonzero(priority == cut)[: count - keep.sum()]] = True
-    return keep
+def successive(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of each row, and of the next one that has the same code."""
+    order = np.argsort(codes, kind="stable")
+    tied = np.flatnonzero(codes[order[1:]] == codes[order[:-1]])
+    return order[tied], order[tied + 1]
 
 
-def top_up(keep: np.ndarray, priority: np.ndarray, strata: np.ndarray, quota: int) -> np.ndarray:
-    """Widen a mask until each stratum has its `quota` lowest priorities."""
-    sizes = np.bincount(strata)
-    kept = np.bincount(strata[keep], minlength=len(sizes))
-    keep = keep.copy()
-    for stratum in np.flatnonzero(kept < np.minimum(sizes, quota)):
-        members = np.flatnonzero(strata == stratum)
-        keep[members[lowest(priority[members], quota)]] = True
-    return keep
+def components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Dense codes for `count` rows, shared by those that the links connect."""
+    if not len(first):
+        return np.arange(count)
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    return connected_components(graph, directed=False)[1].astype(np.int64)
+
+
+def merged_codes(groupings: Iterable[np.ndarray], count: int) -> np.ndarray:
+    """Dense codes that rows share if a chain of equal codes in any groupings links them."""
+    links = [successive(codes) for codes in groupings] or [(np.zeros(0, int),) * 2]
+    return components(count, *map(np.concatenate, zip(*links, strict=True)))

@@ -104,8 +104,8 @@ def select_columns(scaled: np.ndarray, y: np.ndarray, most: int) -> list[int]:
     return prune_columns(scaled, y, chosen, worth)
 
 
-def separating_slopes(matrix: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, int]:
-    """Logistic slopes for a matrix without gaps, and how many rows fall on the wrong side."""
+def _logistic(matrix: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, int]:
+    """The slopes, on `with_intercept`, that leave fewest rows on the wrong side; and how few."""
     design = with_intercept(matrix)
     slopes = best = np.zeros(design.shape[1])
     fewest = len(upper)
@@ -119,5 +119,16 @@ def separating_slopes(matrix: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray
             best, fewest = slopes, wrong
         if not wrong or np.abs(step).max() < 1e-3:
             break
+    return best, fewest
+
+
+def logistic_margins(matrix: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    """How far each row lies on the upper side of a fitted boundary."""
+    return with_intercept(matrix) @ _logistic(matrix, upper)[0]
+
+
+def separating_slopes(matrix: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, int]:
+    """Logistic slopes for a complete matrix, and how many rows fall on the wrong side."""
+    best, fewest = _logistic(matrix, upper)
     spread = matrix.std(axis=0)
     return best[:-1] / np.where(spread > 0, spread, np.inf), fewest

@@ -4,12 +4,25 @@ from bisect import bisect_right
 
 import numpy as np
 
+_SORTED = 0.98  # a few rows out of place do not undo an order
+_MOSTLY_SORTED = 0.8
+
 
 def one_way_share(values: np.ndarray) -> float:
     """Of the steps from row to row that move at all, the share that go the usual way."""
     steps = np.diff(values[~np.isnan(values)])
     up, down = int((steps > 0).sum()), int((steps < 0).sum())
     return max(up, down) / max(up + down, 1)
+
+
+def is_sorted(values: np.ndarray) -> bool:
+    """Whether the values rise, or fall, from row to row."""
+    return one_way_share(values) >= _SORTED
+
+
+def is_mostly_sorted(values: np.ndarray) -> bool:
+    """Also true of a trend with some dips, and of sections that are sorted one by one."""
+    return one_way_share(values) >= _MOSTLY_SORTED
 
 
 def _longest_rise(values: np.ndarray) -> int:

@@ -1,11 +1,18 @@
-"""Close rows without comparing every pair, and the sets that links between rows form."""
+"""The neighbour graph: each row's nearest rows, exactly for a few rows or roughly for all."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.stats.grouping import dense_codes
+
+class Neighbours(NamedTuple):
+    """For each of `rows`, the positions of its neighbours and their distances, nearest first."""
+
+    rows: np.ndarray
+    positions: np.ndarray
+    distances: np.ndarray
 
 
 def squared_distances(some: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -16,39 +23,37 @@ def squared_distances(some: np.ndarray, others: np.ndarray) -> np.ndarray:
     return squared
 
 
-def leaves(points: np.ndarray, most: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Halve the rows along random directions until at most `most` are left in each leaf.
+def _smallest(squared: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The places of each row's smallest entries, and their roots. One entry is the row's own."""
+    count = min(count, squared.shape[-1] - 1)
+    places = np.argpartition(squared, count - 1)[..., :count]
+    smallest = np.take_along_axis(squared, places, -1)
+    order = np.argsort(smallest)
+    return np.take_along_axis(places, order, -1), np.sqrt(np.sort(smallest).clip(0))
 
-    Gives the members of each leaf, and their squared distances, infinite from a row to itself.
+
+def exact_neighbours(points: np.ndarray, rows: np.ndarray, count: int) -> Neighbours:
+    """Compares these rows with all the others."""
+    squared = squared_distances(points[rows], points)
+    squared[np.arange(len(rows)), rows] = np.inf
+    return Neighbours(rows, *_smallest(squared, count))
+
+
+def neighbour_graph(points: np.ndarray, count: int, leaf: int, rng: Generator) -> Neighbours:
+    """Compares each row with those in its leaf of a random projection tree.
+
     A few rows appear twice, which makes the leaves equally large.
     """
-    count, width = points.shape
-    depth = max(0, math.ceil(math.log2(count / most)))
-    members = np.resize(np.arange(count), (1, -(-count // 2**depth) * 2**depth))
+    size, width = points.shape
+    depth = max(0, math.ceil(math.log2(size / leaf)))
+    members = np.resize(np.arange(size), (1, -(-size // 2**depth) * 2**depth))
     for along in rng.standard_normal((depth, width), np.float32) @ points.T:
         half = members.shape[1] // 2
         order = np.argpartition(along[members], half, axis=1)
         members = np.take_along_axis(members, order, axis=1).reshape(-1, half)
-    grouped = points[members]
-    squared = squared_distances(grouped, grouped)
+    squared = squared_distances(points[members], points[members])
     squared[members[:, :, None] == members[:, None, :]] = np.inf
-    return members, squared
-
-
-def components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Dense codes for `count` rows, shared by those that the links connect."""
-    root = np.arange(count)
-    while len(first):
-        np.minimum.at(root, np.maximum(first, second), np.minimum(first, second))
-        while ((above := root[root]) != root).any():
-            root = above
-        first, second = root[first], root[second]
-        first, second = first[first != second], second[first != second]
-    return dense_codes(root)
-
-
-def successive(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The positions of each row, and of the next one that has the same code."""
-    order = np.argsort(codes, kind="stable")
-    tied = np.flatnonzero(codes[order[1:]] == codes[order[:-1]])
-    return order[tied], order[tied + 1]
+    places, distances = _smallest(squared, count)
+    positions = np.take_along_axis(members[:, None, :], places, -1)
+    shape = members.size, -1
+    return Neighbours(members.ravel(), positions.reshape(shape), distances.reshape(shape))

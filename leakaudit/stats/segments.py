@@ -21,9 +21,9 @@ def _between(
     shorter = np.abs(span) * np.minimum(share, 1 - share)[:, None]
     evidence = np.log(np.maximum(shorter, 1))
     # One column only fixes how far along the row is.
-    telling = evidence.sum(axis=1) - evidence.max(axis=1) > np.log(tried / _FALSE_RATE)
+    exact = evidence.sum(axis=1) - evidence.max(axis=1) > np.log(tried / _FALSE_RATE)
     regular = np.abs(share * _LATTICE - np.rint(share * _LATTICE)) < _LATTICE_WIDTH
-    return fits & telling & ~regular
+    return fits & exact & ~regular
 
 
 def segment_ends(

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from leakaudit.cli import screen
+from leakaudit.dataset.runners import no_progress
 
 COMMAND = [sys.executable, "-m", "leakaudit"]
 PASSING = ["--target", "y", "--select", "duplicate-rows"]
@@ -52,7 +53,7 @@ def test_the_file_that_standard_output_goes_to_is_not_replaced():
 
 def test_progress_shows_only_on_a_terminal(monkeypatch):
     with screen.progress_bar() as progress:
-        assert progress is None
+        assert progress is no_progress
 
     pty = pytest.importorskip("pty")
     watcher, terminal = pty.openpty()

@@ -11,7 +11,7 @@ from tests.tables import loans, with_split
 
 def dataset(table, **options):
     spec = Spec(**{"target": "y"} | options)
-    return build_dataset(open_source([table], spec), spec)
+    return build_dataset(open_source([table], spec))
 
 
 @pytest.fixture
@@ -82,8 +82,8 @@ def test_unusable_roles_are_named(table, change, options, message):
 
 def test_summaries_of_a_large_table_are_exact(large):
     data = dataset(large, group=("home",))
-    assert data.groups["home"].clusters == (large.groupby("home").split.nunique() > 1).sum()
-    moments = data.profile.moments(["amount"], data.split.pairs[0].test)
+    assert data.groups["home"].families == (large.groupby("home").split.nunique() > 1).sum()
+    moments = data.moments.over(["amount"], data.split.pairs[0].test)
     amount = large.amount[large.split == "test"]
     seen = [moments.mean[0], moments.std(1)[0], moments.high[0]]
     assert seen == pytest.approx([amount.mean(), amount.std(), amount.max()], rel=1e-12)
@@ -101,7 +101,7 @@ def test_a_few_huge_groups_do_not_crowd_the_sample(large):
 
 
 def test_run_keeps_whole_series_in_any_file_order(large):
-    run = dataset(large.sample(frac=1, random_state=0), time="day", series="shop").run
+    run = dataset(large.sample(frac=1, random_state=0), time="day", series="shop").ordered_sample
     days = pd.Series(run.time).groupby(run.series).agg(["min", "max", "size"])
     assert (days["min"] == 0).all()
     assert (days["size"] == days["max"] + 1).all()

@@ -15,10 +15,10 @@ def test_text_hashes_tell_values_apart_whatever_the_batch(texts):
     assert (Column("t", array[1:]).hashes == hashes[1:]).all()
 
 
-def test_codes_follow_the_values_and_gaps_come_last():
+def test_codes_follow_the_values_and_missing_values_come_last():
     numbers = Column("n", pa.array([2.5, None, -1.0, 2.5, np.inf]))
     assert numbers.codes.tolist() == [1, 2, 0, 1, 2]
-    assert (numbers.distinct, numbers.step) == (2, 0.1)
+    assert numbers.distinct == 2
     assert Column("t", pa.array(["b", None, "a"])).codes.tolist() == [1, 2, 0]
 
 

@@ -16,3 +16,7 @@ def test_binomial(count, trials, rate):
 def test_gamma(shape, x):
     expected = stats.gamma.cdf(x, shape)
     assert tails.gamma_lower_tail(shape, x) == pytest.approx(expected, rel=1e-6, abs=1e-300)
+
+
+def test_the_middle_of_very_many_trials():
+    assert tails.binomial_tail(5 * 10**7, 10**8, 0.5) == pytest.approx(0.5, abs=1e-3)

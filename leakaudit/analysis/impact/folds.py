@@ -1,5 +1,7 @@
 """The folds that a score is computed on: as given or planned, and as repaired."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.random import Generator
 
@@ -13,6 +15,7 @@ FOLDS = 5
 _MOST_GIVEN_FOLDS = 10
 _TIME_CUTS = (0.6, 0.7, 0.8, 0.9)  # trains on about as many rows as a shuffled fold does
 _SMALL_LOSS = 0.25
+_BATCH_TRAINING = 0.9
 
 
 def cluster_folds(clusters: np.ndarray, y: np.ndarray, rng: Generator) -> list[Fold]:
@@ -48,12 +51,28 @@ def given_folds(data: Dataset, frame: Frame, rng: Generator) -> list[Fold]:
         return cluster_folds(frame.group_codes(data.roles.groups[0]), frame.y, rng)
     if data.split.plan == "shuffle":
         return cluster_folds(np.arange(len(frame)), frame.y, rng)
-    folds = [pair.masks(frame.side) for pair in data.split.fits]
-    if len(folds) <= _MOST_GIVEN_FOLDS:
-        return folds
-    # Many small folds, as in leave-one-out, are scored in batches on the rows all of them train on.
-    batches = np.array_split(np.array(folds), _MOST_GIVEN_FOLDS)
-    return [(batch[:, 0].min(axis=0), batch[:, 1].max(axis=0)) for batch in batches]
+    fits = data.split.fits
+    if len(fits) <= _MOST_GIVEN_FOLDS:
+        return [pair.masks(frame.side) for pair in fits]
+    return _batched(fits[at].masks(frame.side) for at in rng.permutation(len(fits)))
+
+
+def _batched(folds: Iterable[Fold]) -> list[Fold]:
+    """Many folds as a few. Small ones share a model, which trains on the rows common to them.
+
+    A fold is left out rather than cost a batch many of its training rows.
+    """
+    batches: list[tuple[np.ndarray, np.ndarray, int]] = []  # and the size of its largest training
+    for train, test in folds:
+        for at, (common, scored, largest) in enumerate(batches):
+            size = max(largest, int(train.sum()))
+            if (common & train).sum() >= _BATCH_TRAINING * size:
+                batches[at] = common & train, scored | test, size
+                break
+        else:
+            if len(batches) < _MOST_GIVEN_FOLDS:
+                batches.append((train, test, int(train.sum())))
+    return [(train, test) for train, test, _ in batches]
 
 
 def _trimmed(given: list[Fold], kept: list[np.ndarray]) -> list[Fold] | None:

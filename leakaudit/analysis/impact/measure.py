@@ -13,7 +13,8 @@ from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.label import Label
 from leakaudit.results.findings import Impact
 from leakaudit.results.metrics import Metric, metric_for
-from leakaudit.stats.grouping import dense_codes, lowest, top_up
+from leakaudit.stats.grouping import dense_codes
+from leakaudit.stats.sampling import stratified
 from leakaudit.stats.scores import SCORERS, bootstrap_weights, interval
 
 MATERIAL_GAIN = 0.03
@@ -23,7 +24,7 @@ _MOST_CLASSES = 200
 _RARE_QUOTA = 150
 _TIME_BLOCKS = 50
 _FEWEST_CLUSTERS = 20
-_REPEATS, _REPEATED_ROWS = 3, 2000
+_REPEATS = 3
 
 Trial = tuple[np.ndarray, np.ndarray]  # the leaky model's predictions, and the honest one's
 
@@ -32,6 +33,7 @@ Trial = tuple[np.ndarray, np.ndarray]  # the leaky model's predictions, and the 
 class Measurement:
     impact: Impact
     material: bool  # the task's usual metric gains at least MATERIAL_GAIN, and surely more than 0
+    likely: bool  # it gains that much, but perhaps by chance
 
 
 def _clusters(frame: Frame, repair: Repair) -> np.ndarray:
@@ -54,11 +56,8 @@ def _bounded(data: Dataset, frame: Frame, repair: Repair, rng: Generator) -> Fra
     if np.bincount(clusters)[clusters].mean() * _FEWEST_CLUSTERS > MOST_ROWS:
         clusters = np.arange(len(frame))
     priority = rng.random(clusters.max() + 1)[clusters]
-    keep = lowest(priority, MOST_ROWS)
-    for strata in [frame.side, *([frame.y] if data.has_classes else [])]:
-        codes = dense_codes(strata)
-        keep = top_up(keep, priority, codes, min(_RARE_QUOTA, MOST_ROWS // (codes.max() + 1) or 1))
-    return frame.take(keep)
+    strata = map(dense_codes, [frame.side, *([frame.y] if data.has_classes else [])])
+    return frame.take(stratified(priority, MOST_ROWS, strata, _RARE_QUOTA))
 
 
 def _widened(matrix: np.ndarray, extra: Values) -> np.ndarray:
@@ -74,9 +73,8 @@ def _trials(data: Dataset, frame: Frame, repair: Repair, rng: Generator) -> Iter
     def as_repaired(train: np.ndarray) -> np.ndarray:
         return _widened(shared, repair.refit(frame, train)) if repair.refit else shared
 
-    # On a small table, the luck of two different fold assignments could pass for a gain.
-    refolded = data.split.plan and (repair.together or repair.in_time_order)
-    for _ in range(_REPEATS if refolded and len(frame) <= _REPEATED_ROWS else 1):
+    # The luck of two different fold assignments could pass for a gain.
+    for _ in range(_REPEATS if repair.together or repair.in_time_order else 1):
         given = given_folds(data, frame, rng)
         repaired = repaired_folds(data, frame, given, repair, rng)
         seed = int(rng.integers(2**31))
@@ -122,8 +120,21 @@ def _useful_gain(impact: Impact | None, label: Label) -> float:
     return impact.leaky - max(impact.honest, chance)
 
 
-def measure(data: Dataset, repair: Repair, rng: Generator) -> Measurement | None:
-    """What the repair does to the score; None where there is too little to score."""
+def _confined(trial: Trial, rows: np.ndarray) -> Trial:
+    """As if only the rows under the mask had gained."""
+    leaky, honest = trial
+    confined = honest.copy()
+    confined[rows] = leaky[rows]
+    return confined, honest
+
+
+def measure(
+    data: Dataset, repair: Repair, rng: Generator, credited: np.ndarray | None = None
+) -> Measurement | None:
+    """What the repair does to the score; None where there is too little to score.
+
+    If `credited` holds row numbers, only the gain on those rows can be material.
+    """
     label = data.sample.label
     if label is None or (data.has_classes and len(label.classes) > _MOST_CLASSES):
         return None
@@ -131,17 +142,21 @@ def measure(data: Dataset, repair: Repair, rng: Generator) -> Measurement | None
     if not len(frame):
         return None
     weights = bootstrap_weights(_clusters(frame, repair), rng)
+    counted = np.isin(frame.rows, frame.rows if credited is None else credited)
     trials: list[Trial] = []
     usual, gain = None, 0.0
     for trial in _trials(data, frame, repair, rng):
         trials.append(trial)
-        usual = _impact(metric_for(label.task), frame.y, trials, weights, repair.phrase)
+        confined = [_confined(each, counted) for each in trials]
+        usual = _impact(metric_for(label.task), frame.y, confined, weights, repair.phrase)
         gain = _useful_gain(usual, label)
-        if not 0 < gain < _CLEAR_GAIN:
+        if not MATERIAL_GAIN / 2 < gain < _CLEAR_GAIN:
             break
     if usual is None:
         return None
-    metric = metric_for(label.task, data.spec.metric)
-    shown = _impact(metric, frame.y, trials, weights, repair.phrase) if data.spec.metric else usual
-    sure = usual.inflation_interval is not None and usual.inflation_interval[0] > 0
-    return Measurement(shown or usual, sure and gain >= MATERIAL_GAIN)
+    shown = _impact(
+        metric_for(label.task, data.spec.metric), frame.y, trials, weights, repair.phrase
+    )
+    low, high = usual.inflation_interval or (0, 0)
+    material = low > 0 and gain >= MATERIAL_GAIN
+    return Measurement(shown or usual, material, likely=(low + high) / 2 >= MATERIAL_GAIN)

@@ -32,6 +32,10 @@ class Repair:
     # The rows to score on, where the dataset's labelled sample would not show the leak.
     frame: Frame | None = None
 
+    @property
+    def is_between_rows(self) -> bool:
+        return bool(self.together or self.in_time_order or len(self.discard))
+
     @classmethod
     def dropping(cls, columns: Sequence[str]) -> "Repair":
         return cls("without it" if len(columns) == 1 else "without them", tuple(columns))

@@ -1,1 +1,6 @@
-"""What the rules about related rows share: copies, synthetic rows and hidden groups."""
+"""The one method for related rows, which the rules about rows and `split` all use.
+
+`space` says in which columns rows are compared. Pairs come from equal hashes (`exact`) or from the
+neighbour graph (`near`, `clusters`), `chance` says which are too alike for strangers, and the
+connected components of the rest are `RelatedRows`.
+"""

@@ -1,66 +1,83 @@
-"""The rows and columns in which rows are compared."""
+"""The columns in which rows are compared, and the rows as points."""
 
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow.compute as pc
 
-from leakaudit.analysis.related.claims import blamed_by
-from leakaudit.dataset import Dataset, Frame
-from leakaudit.dataset.sides import PURGED
+from leakaudit.dataset import Column, Dataset, Frame
+from leakaudit.stats.association import label_columns, standardised
+from leakaudit.stats.grouping import group_means
+from leakaudit.stats.hashing import uniform
+from leakaudit.stats.sampling import spaced
 
+MOST_DIMENSIONS = 60
 _SCALE_ROWS = 400
-_FARTHEST = 6.0  # in standard deviations; also where a gap is put
+_FINE_LEVELS = 15  # a column with fewer holds settings rather than measurements
+_LABEL_EXPLAINED = 0.2  # of its variance
+_FARTHEST = 6.0  # in standard deviations; also where a missing value is put
 
 
-def content_key(data: Dataset) -> tuple[str, ...]:
-    """The key of `data.copies` that leaves out id-like columns."""
-    return min(data.copies, key=len)
+def _ascending(frame: Frame, names: Sequence[str]) -> np.ndarray:
+    """A few hundred values of each column, sorted."""
+    probe = spaced(len(frame), _SCALE_ROWS)
+    return np.sort(np.reshape([frame[name].values[probe] for name in names], (-1, len(probe))))
 
 
-def without_ids(data: Dataset, names: Sequence[str]) -> list[str]:
-    content = set(content_key(data))
-    return [name for name in names if name in content]
-
-
-def spaced(count: int, most: int) -> np.ndarray:
-    """At most `most` evenly spaced positions."""
-    return np.arange(min(count, most)) * count // max(min(count, most), 1)
-
-
-def finest(frame: Frame, names: Sequence[str], most: int) -> list[str]:
-    """At most `most` of the columns, those with most values first."""
+def highest_cardinality(data: Dataset, names: Sequence[str], most: int, purpose: str) -> list[str]:
+    """At most `most` of the columns. `purpose` completes "Examined 60 of 90 columns ..."."""
     if len(names) <= most:
         return list(names)
-    probe = spaced(len(frame), _SCALE_ROWS)
-    ordered = np.sort([frame[name].values[probe] for name in names], axis=1)
-    commonest = (ordered == ordered[:, [len(probe) // 2]]).mean(axis=1)
-    spread = (np.diff(ordered, axis=1) > 0).sum(axis=1) - commonest
-    return [names[i] for i in np.lexsort((ordered[:, -1], -spread))[:most]]
+    ordered = _ascending(data.sample, names)
+    commonest = (ordered == ordered[:, [ordered.shape[1] // 2]]).mean(axis=1)
+    spread = (np.diff(ordered) > 0).sum(axis=1) - commonest
+    ranked = [names[i] for i in np.lexsort((ordered[:, -1], -spread))]
+    return data.coverage.first(ranked, most, f"columns {purpose}, those with most values")
 
 
-def synthetic_classes(data: Dataset) -> np.ndarray:
-    """The classes that were filled by interpolation, which leaves copies and clusters behind."""
-    if not any("interpolated_rows" in finding.evidence for finding in data.earlier):
-        return np.zeros(0)
-    return np.unique(data.sample.y[blamed_by(data, ("oversampled-rows",), data.sample.rows)])
+def measurements(data: Dataset, frame: Frame) -> np.ndarray:
+    """The finely measured numbers, as an array of columns."""
+    names = data.without_ids(data.of_kind("number"))
+    is_fine = (np.diff(_ascending(frame, names)) > 0).sum(axis=1) >= _FINE_LEVELS
+    fine = [name for name, kept in zip(names, is_fine, strict=True) if kept]
+    return frame.matrix(highest_cardinality(data, fine, MOST_DIMENSIONS, "for distances")).T
 
 
-def unclaimed(data: Dataset, frame: Frame) -> np.ndarray:
-    """A mask of the rows in use, less exact repeats and any class that holds synthetic rows."""
-    keep = frame.originals & (frame.side != PURGED) & ~np.isin(frame.y, synthetic_classes(data))
-    return keep & ~blamed_by(data, ("duplicate-rows",), frame.rows)
+def entity_keys(data: Dataset) -> list[str]:
+    """The declared keys that can account for rows being alike, labels included.
+
+    A hospital cannot, so the patients and copies within it are still looked for.
+    """
+    frame = data.labelled
+    if not len(frame):
+        return data.declared_keys
+    labels = standardised(label_columns(frame.y, data.has_classes))
+
+    def explained(name: str) -> float:
+        codes = frame.group_codes(name)
+        return float(np.mean([group_means(codes, each)[codes] ** 2 for each in labels.T]))
+
+    series = data.roles.series
+    return [n for n in data.declared_keys if n == series or explained(n) >= _LABEL_EXPLAINED]
 
 
-def declared_keys(data: Dataset) -> list[str]:
-    """The columns whose entities the user has already told us about."""
-    return [*data.roles.groups, *filter(None, [data.roles.series])]
+def comparable(column: Column) -> np.ndarray:
+    """The column as numbers. A text gets the same one in any frame, case or padding."""
+    if column.kind != "text":
+        return column.values
+    plain = Column(column.name, pc.utf8_lower(pc.utf8_trim_whitespace(column.texts)))
+    return np.append(uniform(plain.hashes), np.nan)[column.codes]
+
+
+def is_free_text(column: Column) -> bool:
+    """Text that mostly differs from row to row, and so has no bearing on distance."""
+    return column.kind == "text" and 2 * column.distinct > len(column.array)
 
 
 def as_points(columns: np.ndarray) -> np.ndarray:
     """Rows in standard units, from an array of columns. Outliers are drawn in."""
     probe = columns[:, spaced(columns.shape[1], _SCALE_ROWS)]
-    known = ~np.isnan(probe)
-    count = np.maximum(known.sum(axis=1, keepdims=True), 1)
+    count = np.maximum((~np.isnan(probe)).sum(axis=1, keepdims=True), 1)
     centre = np.nansum(probe, axis=1, keepdims=True) / count
     spread = np.nansum(np.abs(probe - centre), axis=1, keepdims=True) / count
     points = (columns - centre).astype(np.float32)

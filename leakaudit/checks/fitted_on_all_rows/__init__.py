@@ -7,7 +7,9 @@ asks whether the identity holds on all rows and fails on the training rows.
 
 from numpy.random import Generator
 
-from leakaudit.checks import Claim, Outcome, Skip, Thresholds
+from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds
+from leakaudit.analysis.screening import features_of_kind, shortlist
+from leakaudit.analysis.screening import strongest as strongest
 from leakaudit.checks.fitted_on_all_rows import fills, powers, ranges, scalers
 from leakaudit.dataset import Dataset
 from leakaudit.results.findings import Finding
@@ -18,20 +20,16 @@ _MOST_SEARCHED = 300  # columns, for the traces that the exact moments do not sh
 
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
-    if not data.split.plan and not data.split.pairs:
-        raise Skip("no held-out rows", "--split")
     if data.rows < _FEWEST_ROWS:
         raise Skip(f"fewer than {_FEWEST_ROWS} rows")
     steps = _fitted_steps(data, limits["alpha"])
-    return Outcome([Claim(_finding(data, steps))] if steps else [], data.rows)
+    return Outcome([Candidate(_finding(data, steps))] if steps else [], data.rows)
 
 
 def _fitted_steps(data: Dataset, alpha: float) -> dict[str, list[str]]:
     """The columns that show each kind of step."""
-    names = data.of_kind("number")
-    if not names:
-        return {}
-    searched = data.shortlist(names, _MOST_SEARCHED)
+    names = features_of_kind(data, "number")
+    searched = shortlist(data, names, _MOST_SEARCHED, "for fills and powers")
     steps = {
         **scalers.centred(data, names, alpha),
         "min-max scaling": ranges.min_max_scaled(data, names, alpha),
@@ -45,10 +43,7 @@ def _fitted_steps(data: Dataset, alpha: float) -> dict[str, list[str]]:
 def _finding(data: Dataset, steps: dict[str, list[str]]) -> Finding:
     blamed = {name for columns in steps.values() for name in columns}
     seen = "; ".join(f"{step} in {listed(columns)}" for step, columns in steps.items())
-    if data.split.plan:
-        rows = "which any later split divides"
-    else:
-        rows = "and not those of the training rows"
+    rows = "and not those of the training rows" if data.split.fits else "which any split divides"
     return Finding(
         rule="fitted-on-all-rows",
         severity="warning",

@@ -7,9 +7,8 @@ import numpy as np
 
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.moments import Moments
-from leakaudit.stats.tails import log_choose
+from leakaudit.stats.sampling import thinned
 
-PRECISION = 2e-6  # of a statistic, relative to the spread, after a step in single precision
 _PROBE_ROWS = 3000
 _SMALLEST = 1e-300
 
@@ -32,7 +31,7 @@ def _final_fit(data: Dataset) -> set[tuple[int, ...]]:
 
 def training_moments(data: Dataset, names: Sequence[str]) -> list[Moments]:
     """The moments of each set of rows that an honest fit may have used."""
-    return [data.profile.moments(names, sides) for sides in _honest_sides(data)]
+    return [data.moments.over(names, sides) for sides in _honest_sides(data)]
 
 
 def training_values(data: Dataset, frame: Frame, name: str) -> list[np.ndarray]:
@@ -48,14 +47,14 @@ def known(values: np.ndarray) -> np.ndarray:
 
 def probe_values(data: Dataset, name: str) -> np.ndarray:
     """A few thousand of a column's known values, for screening."""
-    values = data.sample[name].values
-    return known(values[:: len(values) // _PROBE_ROWS + 1])
+    return known(thinned(data.sample[name].values, _PROBE_ROWS))
 
 
 def beyond_chance(chances: Mapping[str, float], tried: int, alpha: float) -> list[str]:
     """These columns, if some of them together fit better than luck among `tried` allows."""
     logs = np.cumsum(np.log(np.sort([*chances.values()]).clip(_SMALLEST, 1)))
-    together = (total + log_choose(tried, count) for count, total in enumerate(logs, 1))
+    counts = np.arange(1, len(logs) + 1)
+    together = logs + np.cumsum(np.log((tried - counts + 1) / counts))  # any of the choices
     if min(together, default=0) >= math.log(alpha):
         return []
     return [name for name, chance in chances.items() if chance * tried < 1]

@@ -1,19 +1,16 @@
 """Mean and median fills: a spike of equal values at the centre of all the other rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from leakaudit.checks.fitted_on_all_rows.evidence import known, probe_values, training_values
-from leakaudit.dataset import Column, Dataset, Frame
+from leakaudit.dataset import ColumnProfile, Dataset, Frame
+from leakaudit.results.catalog import ALPHA
 from leakaudit.stats.tails import poisson_tail
 
-_FEWEST_LEVELS = 10
-_FEWEST_FILLED = 3
 _NEIGHBOURS = 4
-_CENTRAL = 0.1  # how far from the middle rank a median can seem to be in a sample
-_SPIKE_CHANCE = 1e-3
 _EXACT = 1e-10  # of the range
 _COARSEST_STEP = 0.02  # of the spread
 _MOST_MEDIAN_CHANCE = 0.25
@@ -26,26 +23,17 @@ def _ordinary_count(counts: np.ndarray, level: int) -> int:
     return int(around.max())
 
 
-def _spikes(values: np.ndarray, mean: float) -> set[float]:
-    """Values near the mean or the median that far more rows hold than hold their neighbours."""
-    ordered = np.sort(values)
-    if not (ordered[_FEWEST_FILLED - 1 :] == ordered[: 1 - _FEWEST_FILLED]).any():
-        return set()
-    levels, counts = np.unique(values, return_counts=True)
-    if len(levels) < _FEWEST_LEVELS:
-        return set()
-    central = np.abs((np.cumsum(counts) - counts / 2) / len(values) - 0.5) < _CENTRAL
-    candidates = {int(np.abs(levels - mean).argmin()), int((counts * central).argmax())}
-    spikes = set()
-    for level in candidates:
-        count, ordinary = int(counts[level]), _ordinary_count(counts, level)
-        exact = math.isclose(levels[level], mean, abs_tol=_EXACT * np.ptp(levels), rel_tol=0)
-        if count > 2 * ordinary and (exact or poisson_tail(count, ordinary) < _SPIKE_CHANCE):
-            spikes.add(float(levels[level]))
-    return spikes
+def _spikes(column: ColumnProfile, mean: float) -> Iterator[float]:
+    """The fill values that are the mean itself, or far commoner than any of their neighbours."""
+    for fill in column.fill_values.tolist():
+        level = int(np.searchsorted(column.levels, fill))
+        count, ordinary = int(column.counts[level]), _ordinary_count(column.counts[:-1], level)
+        exact = abs(fill - mean) <= _EXACT * np.ptp(column.levels)
+        if count > 2 * ordinary and (exact or poisson_tail(count, ordinary) < ALPHA):
+            yield fill
 
 
-def _stands_alone(column: Column, fill: float) -> bool:
+def _stands_alone(column: ColumnProfile, fill: float) -> bool:
     """Amounts that people choose heap up on many round values, and a fill on only one."""
     level = np.searchsorted(column.levels, fill)
     return bool(column.counts[level] > 2 * np.delete(column.counts[:-1], level)[1:-1].max())
@@ -99,8 +87,8 @@ def filled(data: Dataset, names: Sequence[str]) -> dict[str, list[str]]:
     """The columns whose gaps hold the mean, or the median, of all rows."""
     suspects = [
         (name, fill)
-        for name, mean in zip(names, data.profile.moments(names).mean, strict=True)
-        for fill in _spikes(probe_values(data, name), mean)
+        for name, mean in zip(names, data.moments.over(names).mean, strict=True)
+        for fill in _spikes(data.sample[name], mean)
         if _worth_a_pass(probe_values(data, name), fill, mean, data.sample[name].tolerance)
     ]
     if not suspects:

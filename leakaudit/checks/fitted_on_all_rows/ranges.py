@@ -10,13 +10,13 @@ from itertools import compress
 import numpy as np
 
 from leakaudit.checks.fitted_on_all_rows.evidence import (
-    PRECISION,
     beyond_chance,
     known,
     training_moments,
 )
-from leakaudit.dataset import Column, Dataset
+from leakaudit.dataset import ColumnProfile, Dataset
 from leakaudit.dataset.moments import Moments
+from leakaudit.stats.precision import SIX_DIGITS
 
 _LOWER_ENDS = (0, -1)
 _NEIGHBOURS = 5
@@ -26,14 +26,14 @@ _LIKELY = 0.5
 
 
 def _spans(moments: Moments, low: float) -> np.ndarray:
-    return (np.abs(moments.low - low) <= PRECISION) & (np.abs(moments.high - 1) <= PRECISION)
+    return (np.abs(moments.low - low) <= SIX_DIGITS) & (np.abs(moments.high - 1) <= SIX_DIGITS)
 
 
-def _grid(column: Column) -> float:
+def _grid(column: ColumnProfile) -> float:
     return float(np.diff(column.levels).min())
 
 
-def _chance_of_ends(column: Column, rows: int) -> float:
+def _chance_of_ends(column: ColumnProfile, rows: int) -> float:
     """How likely values of this density and grid are to land on both ends unaided."""
     ordered = np.sort(known(column.values))
     if len(ordered) <= 2 * _NEIGHBOURS or ordered[0] == ordered[1] or ordered[-1] == ordered[-2]:
@@ -43,7 +43,7 @@ def _chance_of_ends(column: Column, rows: int) -> float:
     return float(ends.prod()) if ends.max() < _LIKELY else 1
 
 
-def _all_alike(spanning: list[Column], inside: int) -> bool:
+def _all_alike(spanning: list[ColumnProfile], inside: int) -> bool:
     """Every column within the range reaches both ends, and not on one common grid."""
     fine = [column for column in spanning if column.step < _COARSEST_STEP]
     grids = {round(_grid(column), 6) for column in fine}
@@ -51,25 +51,25 @@ def _all_alike(spanning: list[Column], inside: int) -> bool:
 
 
 def _scaled_from(data: Dataset, names: Sequence[str], low: float, alpha: float) -> list[str]:
-    whole = data.profile.moments(names)
+    whole = data.moments.over(names)
     spans = _spans(whole, low)
     needs_held_out = spans.copy()
     for part in training_moments(data, names):
         needs_held_out &= ~_spans(part, low)
 
-    def columns(mask: np.ndarray) -> list[Column]:
+    def columns(mask: np.ndarray) -> list[ColumnProfile]:
         """Flags aside."""
         return [each for name in compress(names, mask) if (each := data.sample[name]).distinct > 2]
 
-    telling = {column.name for column in columns(needs_held_out)}
-    if not telling:
+    decisive = {column.name for column in columns(needs_held_out)}
+    if not decisive:
         return []
-    inside = columns((whole.low >= low - PRECISION) & (whole.high <= 1 + PRECISION))
+    inside = columns((whole.low >= low - SIX_DIGITS) & (whole.high <= 1 + SIX_DIGITS))
     chances = {column.name: _chance_of_ends(column, data.rows) for column in columns(spans)}
     if _all_alike(columns(spans), len(inside)):
         return [*chances]
     scaled = beyond_chance(chances, len(names), alpha)
-    return scaled if telling.intersection(scaled) else []
+    return scaled if decisive.intersection(scaled) else []
 
 
 def min_max_scaled(data: Dataset, names: Sequence[str], alpha: float) -> list[str]:

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from leakaudit.checks.fitted_on_all_rows.evidence import (
-    PRECISION,
     beyond_chance,
     known,
     probe_values,
     training_moments,
     training_values,
 )
-from leakaudit.dataset import Column, Dataset, Frame
+from leakaudit.dataset import ColumnProfile, Dataset, Frame
 from leakaudit.stats.grouping import group_means
+from leakaudit.stats.precision import SIX_DIGITS
 
 _NEAR_ZERO = 0.2  # standard errors; only such means are looked at
 _ROUNDING_SIGMAS = 4
@@ -24,7 +24,7 @@ _LOPSIDED = 0.003
 _MOST_COMPONENTS = 30
 
 
-def _rounding(column: Column) -> float:
+def _rounding(column: ColumnProfile) -> float:
     """How far rounding can have moved the column's mean. Ties round the same way."""
     if not column.step:
         return 0
@@ -32,7 +32,7 @@ def _rounding(column: Column) -> float:
     return _ROUNDING_SIGMAS * column.step * math.sqrt(shares @ shares / 12)
 
 
-def _is_designed(column: Column) -> bool:
+def _is_designed(column: ColumnProfile) -> bool:
     """Grids, contrasts and waves are centred as they are made: symmetric, or of few values."""
     values = known(column.values)
     levels = np.unique((values / values.std()).round(6))
@@ -46,19 +46,19 @@ def _centred_within_keys(data: Dataset, name: str, slack: float) -> bool:
     values = np.nan_to_num(data.sample[name].values)
     keys = filter(None, [data.roles.order, *data.roles.groups])
     means = (group_means(data.sample.group_codes(key), values) for key in keys)
-    return any(np.abs(each).max() <= slack for each in means)
+    return any(len(each) > 1 and np.abs(each).max() <= slack for each in means)
 
 
 def centred(data: Dataset, names: Sequence[str], alpha: float) -> dict[str, list[str]]:
     """Columns with a mean of 0 on all rows and not on the training rows, by kind of step."""
-    whole, training = data.profile.moments(names), training_moments(data, names)
+    whole, training = data.moments.over(names), training_moments(data, names)
     spread, sample_spread = whole.std(), whole.std(ddof=1)
     error = spread / np.sqrt(whole.count)
     unit: dict[str, float] = {}
     other: dict[str, float] = {}
     for i in np.flatnonzero(np.abs(whole.mean) < _NEAR_ZERO * error).tolist():
         name, column = names[i], data.sample[names[i]]
-        slack = _rounding(column) + PRECISION * spread[i]
+        slack = _rounding(column) + SIX_DIGITS * spread[i]
         if (
             column.step > _COARSEST_STEP * spread[i]
             or abs(whole.mean[i]) > slack
@@ -110,14 +110,14 @@ def _may_be_robust(data: Dataset, name: str) -> bool:
 
 def robust_scaled(data: Dataset, names: Sequence[str], alpha: float) -> list[str]:
     """Columns with median 0 and interquartile range 1 on all rows, but not the training rows."""
-    whole = data.profile.moments(names)
+    whole = data.moments.over(names)
     straddling = np.flatnonzero((whole.low < 0) & (whole.high > 0)).tolist()
     suspects = [names[i] for i in straddling if _may_be_robust(data, names[i])]
     if not suspects:
         return []
     frame, chances = data.fetch(suspects), {}
     for name in suspects:
-        values, slack = known(frame[name].values), frame[name].step + PRECISION
+        values, slack = known(frame[name].values), frame[name].step + SIX_DIGITS
         if _off_robust(values) <= slack and not any(
             _off_robust(part) <= slack for part in training_values(data, frame, name)
         ):

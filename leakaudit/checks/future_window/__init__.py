@@ -1,6 +1,6 @@
 """A column computed from later rows, or from the row's own label.
 
-The proof is a reconstruction. `layouts` puts the rows in order, `screen` picks suspects, `search`
+The proof is a reconstruction. `timelines` puts the rows in order, `screen` picks suspects, `search`
 guesses recipes for them, `proof` tests each guess, and `direction` sets aside the honest lags.
 """
 
@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.checks import Outcome, Skip, Thresholds
-from leakaudit.checks.future_window.layouts import timelines
-from leakaudit.checks.future_window.screen import screen
+from leakaudit.analysis.candidate import Outcome, Skip, Thresholds
+from leakaudit.analysis.screening import features_of_kind
+from leakaudit.checks.future_window.screen import MOST_SLOTS, screen
 from leakaudit.checks.future_window.timeline import Timeline
+from leakaudit.checks.future_window.timelines import timelines
 from leakaudit.dataset import Dataset
 
 if TYPE_CHECKING:
@@ -23,12 +24,13 @@ _FEWEST_ROWS = 20
 
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
-    examined = int(np.count_nonzero(~np.isnan(data.run.time)))
+    features_of_kind(data, "number", "text")
+    examined = int(np.count_nonzero(~np.isnan(data.ordered_sample.time)))
     if examined < _FEWEST_ROWS:
         raise Skip(f"fewer than {_FEWEST_ROWS} rows in order")
     found: list[Match] = []
     quiet: list[np.ndarray] = []
-    for line in timelines(data.run, data.features):
+    for line in timelines(data):
         if any(np.array_equal(line.positions, positions) for positions in quiet):
             continue
         matches = _leaks(data, line, found)
@@ -39,21 +41,21 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         if clock := line.on_the_clock():
             found += _leaks(data, clock, found) or []
     if not found:
-        return Outcome([], examined)
-    from leakaudit.checks.future_window.claims import claims
+        return Outcome([], min(examined, MOST_SLOTS))
+    from leakaudit.checks.future_window.candidates import candidates
 
-    return Outcome(claims(data, found, limits), examined)
+    return Outcome(candidates(data, found, limits), examined)
 
 
 def _leaks(data: Dataset, line: Timeline, found: Sequence["Match"]) -> list["Match"] | None:
     """The columns that read ahead along this timeline; None if not even one is suspect."""
     taken = {line.key, *(match.column.name for match in found)}
-    suspects = screen(line, [n for n in data.features if n not in taken], data.roles.target)
+    suspects = screen(line, [name for name in data.features if name not in taken], data.coverage)
     if not suspects.suspect.any():
         return None
     # Most tables stop above, and should not pay for these imports.
     from leakaudit.checks.future_window.direction import leaks
-    from leakaudit.checks.future_window.search import Search
+    from leakaudit.checks.future_window.search import RecipeSearch
 
-    search = Search(data, line, suspects)
+    search = RecipeSearch(data, line, suspects)
     return leaks(search, search.matches())

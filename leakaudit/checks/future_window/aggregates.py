@@ -11,16 +11,17 @@ from leakaudit.checks.future_window.measures import (
     LAST_VALUE,
     PICKED,
     Measure,
-    Reading,
+    Reducer,
     Statistics,
     completed,
 )
 from leakaudit.checks.future_window.periods import calendar_periods
 from leakaudit.checks.future_window.proof import Compute, Recipe
 from leakaudit.checks.future_window.signals import Signal
-from leakaudit.checks.future_window.timeline import Timeline, spread_over
+from leakaudit.checks.future_window.timeline import Timeline
 from leakaudit.checks.future_window.windows import own_value
 from leakaudit.stats.association import standardised
+from leakaudit.stats.sampling import thinned
 
 _PROBES = 200
 _SLACK = 0.25  # of the column's typical change
@@ -72,7 +73,7 @@ class Blocks:
         return completed(lambda name: basic[name]()[self.codes[at]])
 
     def computed(
-        self, measure: Reading, seen: np.ndarray | bool, values: np.ndarray, at: np.ndarray
+        self, measure: Reducer, seen: np.ndarray | bool, values: np.ndarray, at: np.ndarray
     ) -> np.ndarray:
         return measure(values[at], self.statistics(np.where(seen, values, np.nan), at))
 
@@ -119,21 +120,21 @@ def likely_aggregates(
     measures: Sequence[Measure] = AMOUNTS,
 ) -> Iterator[tuple[Signal, Recipe]]:
     """The statistics of the source's blocks that each column follows closely."""
-    at = spread_over(np.flatnonzero(source.line.positions >= 0), _PROBES)
+    at = thinned(np.flatnonzero(source.line.positions >= 0), _PROBES)
     statistics = blocks.statistics(source.values, at)
     made = np.column_stack([measure(source.values[at], statistics) for measure in measures])
     all_scores = standardised(made)
     for column in columns:
         known = ~np.isnan(column.values[at])
-        telling = column.telling[at]
-        if not telling.any():
+        non_modal = column.non_modal[at]
+        if not non_modal.any():
             continue
         actual = column.values[at[known]]
         scores = all_scores if known.all() else standardised(made[known])
         centred = actual - actual.mean()
         fitted = scores * (centred @ scores / len(actual))
         # Blocks that lost rows spoil a fit, so plain equality counts too.
-        equal = (np.abs(made - column.values[at, None])[telling] <= column.leeway).mean(axis=0)
+        equal = (np.abs(made - column.values[at, None])[non_modal] <= column.leeway).mean(axis=0)
         misses = np.abs(fitted - centred[:, None]).mean(axis=0)
         slack = column.leeway + _SLACK * column.typical_change + 1e-3 * centred.std()
         slack = min(slack, _SLACK * np.abs(centred).mean())  # or a flat line would fit rare spikes

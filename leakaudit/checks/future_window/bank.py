@@ -12,8 +12,8 @@ import numpy as np
 from leakaudit.checks.future_window.measures import AMOUNTS, FLAGS
 from leakaudit.checks.future_window.proof import Recipe
 from leakaudit.checks.future_window.signals import Signal
-from leakaudit.checks.future_window.timeline import spread_over
 from leakaudit.checks.future_window.windows import growing_statistics, window_recipe
+from leakaudit.stats.sampling import thinned
 
 _ROUND_WIDTHS = (70, 72, 75, 80, 84, 90, 96, 100, 120, 126, 150, 168, 180, 200, 252, 365)
 _WIDTHS = np.unique([*range(1, 65), *_ROUND_WIDTHS, *np.add(_ROUND_WIDTHS, 1)])
@@ -56,9 +56,9 @@ def _probes(source: Signal, columns: Sequence[Signal], flags: bool) -> np.ndarra
         flaws <= np.partition(flaws, min(count, len(line) - 1))[: count + 1].max()
     )
     if flags or len(good) < count:
-        return spread_over(good, count)[None]
+        return thinned(good, count)[None]
     starts = (len(good) - _GROUP) * np.array([1, 3]) // 4
-    scattered = spread_over(good, 2 * _GROUP).reshape(2, _GROUP)
+    scattered = thinned(good, 2 * _GROUP).reshape(2, _GROUP)
     return np.vstack([scattered, good[starts[:, None] + np.arange(_GROUP)]])
 
 

@@ -12,16 +12,16 @@ import numpy as np
 
 from leakaudit.checks.future_window.label import first_row_read
 from leakaudit.checks.future_window.proof import Match
-from leakaudit.checks.future_window.search import Search
+from leakaudit.checks.future_window.search import RecipeSearch
 from leakaudit.checks.future_window.signals import Signal
+from leakaudit.results.catalog import ALPHA
 
-_CHANCE = 1e-3
 _FEWEST_ROWS = 50  # for a filler to be told from an ordinary value
 _FEWEST_DEPENDANTS = 2
 _MOST_ROWS = 0.6
 
 
-def leaks(search: Search, matches: Sequence[Match]) -> list[Match]:
+def leaks(search: RecipeSearch, matches: Sequence[Match]) -> list[Match]:
     """The best match of each column that is shown to be early."""
 
     @cache
@@ -30,6 +30,8 @@ def leaks(search: Search, matches: Sequence[Match]) -> list[Match]:
         return first_row_read(search.label, source, search.data.has_classes) if search.label else 0
 
     if not search.line.dated and _may_be_newest_first(search):
+        if not all(map(_is_two_sided, matches)):
+            search.data.coverage.leave_out("Passed over leads, since the file may be newest first.")
         matches = [match for match in matches if _is_two_sided(match)]
 
     def is_proven(match: Match) -> bool:
@@ -52,7 +54,10 @@ def leaks(search: Search, matches: Sequence[Match]) -> list[Match]:
 
 
 def _self_evident(
-    search: Search, matches: Sequence[Match], blamed: set[str], label_offset: Callable[[str], int]
+    search: RecipeSearch,
+    matches: Sequence[Match],
+    blamed: set[str],
+    label_offset: Callable[[str], int],
 ) -> list[Match]:
     """Matches of the other columns whose shape, or whose company, says that they look ahead."""
     rest = [match for match in matches if match.column.name not in blamed]
@@ -69,11 +74,11 @@ def _self_evident(
     return list(filter(is_evident, rest))
 
 
-def _may_be_newest_first(search: Search) -> bool:
+def _may_be_newest_first(search: RecipeSearch) -> bool:
     """Whether some dates, years or counters run backwards through the file."""
     frame, line = search.line.frame, search.line
     for name, kind in frame.roles.kinds.items():
-        if kind == "date" or (kind == "number" and name in search.index and frame[name].step == 1):
+        if kind == "date" or (name in search.index and frame[name].is_whole):
             changes = line.changes(line.arranged(frame[name].values))
             falls = changes[changes < 0]
             regular = kind == "date" or (len(falls) and (falls == -1).mean() > 0.8)
@@ -97,7 +102,7 @@ def _blank_edge(signal: Signal, edge: np.ndarray, inner: np.ndarray) -> bool:
         fillers.append((values == values[edge][0]) | (repeats & inner))
     for blank in [missing, *(fillers if len(values) >= _FEWEST_ROWS else [])]:
         count, elsewhere = blank[edge].sum(), blank[inner].mean()
-        if count >= 0.9 * edge.sum() and elsewhere < 0.3 and elsewhere**count < _CHANCE:
+        if count >= 0.9 * edge.sum() and elsewhere < 0.3 and elsewhere**count < ALPHA:
             return True
     return False
 
@@ -108,7 +113,7 @@ def _source_starts_late(match: Match) -> bool:
     return _blank_edge(match.source, edge & real, ~edge & real)
 
 
-def _ends_early(search: Search, match: Match) -> bool:
+def _ends_early(search: RecipeSearch, match: Match) -> bool:
     """Whether the column is blank in just the last rows, for which its source had run out."""
     line, column, recipe = search.line, match.column, match.recipe
     if recipe.shape == "period" or (recipe.shape == "shift" and _source_starts_late(match)):
@@ -121,10 +126,10 @@ def _ends_early(search: Search, match: Match) -> bool:
     if _blank_edge(column, real & (left < recipe.reach), inner):
         return True
     data = search.data
-    if len(line.frame) == data.rows or column.is_text or np.isnan(column.values[inner]).any():
+    if not data.sampled or column.is_text or np.isnan(column.values[inner]).any():
         return False
     # The end of a long series is beyond the sample, but every gap in the table was counted.
-    unseen = data.rows - data.profile.moments([column.name]).count[0]
+    unseen = data.rows - data.moments.over([column.name]).count[0]
     unseen -= np.isnan(line.frame[column.name].values).sum()
     return not data.roles.series and unseen == recipe.reach * len(np.unique(line.series))
 
@@ -135,7 +140,7 @@ def _proven_delay(match: Match, shifts: Sequence[Match]) -> int:
     return max((o.recipe.reach for o in others if o.source.name == match.source.name), default=0)
 
 
-def _rough_delay(search: Search, match: Match, innocent: Sequence[Signal]) -> int:
+def _rough_delay(search: RecipeSearch, match: Match, innocent: Sequence[Signal]) -> int:
     """The same from mere agreement in most rows: a doubt needs less proof than a charge."""
     source, delay = search.signals[search.index[match.source.name]], 0
     for other in innocent:
@@ -160,7 +165,7 @@ def _source_may_be_late(match: Match, delay: int, label_offset: int) -> bool:
     return lags_label or delay >= recipe.reach or _source_starts_late(match)
 
 
-def _stands_alone(search: Search, match: Match, shifts: Sequence[Match]) -> bool:
+def _stands_alone(search: RecipeSearch, match: Match, shifts: Sequence[Match]) -> bool:
     """Whether the other columns are built on the source, and none lies between it and this one."""
     column, name = match.column, match.source.name
     if match.recipe.reach < 2 or match.source.is_derived:
@@ -178,7 +183,9 @@ def _stands_alone(search: Search, match: Match, shifts: Sequence[Match]) -> bool
     )
 
 
-def _made_from_the_past(search: Search, likely: Sequence[Match], blamed: set[str]) -> set[str]:
+def _made_from_the_past(
+    search: RecipeSearch, likely: Sequence[Match], blamed: set[str]
+) -> set[str]:
     """Those of the columns that have an honest account too, or on which their source is built."""
     columns = list(dict.fromkeys(match.column for match in likely))
     if not columns:

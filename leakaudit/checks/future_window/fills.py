@@ -7,12 +7,13 @@ import numpy as np
 from leakaudit.checks.future_window.proof import Match, Recipe
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.checks.future_window.windows import own_value
+from leakaudit.results.catalog import ALPHA
 from leakaudit.stats.tails import poisson_tail
 
 _FEWEST_STRETCHES = 8
 _FEWEST_FILLED, _FEWEST_FILLED_UNTIMED = 0.04, 0.12  # fewer would not move a score
 _TIMES_CHANCE = 5
-_CHANCE = 1e-9
+_MARGIN = 1e6  # stretches are far from independent, so their tail is far too small
 _FAR = (29, 47, 71)
 _RARER_DIRECTION = 0.1
 _FEWEST_SERIES = 3
@@ -80,7 +81,7 @@ def _straight_stretches(
     fewest = _FEWEST_FILLED if line.frame.roles.time else _FEWEST_FILLED_UNTIMED
     if count < max(_TIMES_CHANCE * chance, fewest * np.isfinite(slope).sum()):
         return None
-    return straight if poisson_tail(count, chance) < _CHANCE else None
+    return straight if poisson_tail(count, chance) < ALPHA / _MARGIN else None
 
 
 def _agrees(source: Signal, column: Signal, slots: np.ndarray) -> bool:

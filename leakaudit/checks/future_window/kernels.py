@@ -6,7 +6,8 @@ import numpy as np
 
 from leakaudit.checks.future_window.proof import Recipe
 from leakaudit.checks.future_window.signals import Signal
-from leakaudit.checks.future_window.timeline import Timeline, spread_over
+from leakaudit.checks.future_window.timeline import Timeline
+from leakaudit.stats.sampling import thinned
 
 _MOST_ROWS = 500
 _ROWS_PER_WEIGHT, _ROWS_PER_BLAMED_WEIGHT = 4, 12
@@ -35,7 +36,7 @@ def _weighted(
 def _rows(column: Signal, source: Signal, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     line = column.line
     inside = (line.slots + offsets[0] >= line.first) & (line.slots + offsets[-1] <= line.last)
-    at = spread_over(np.flatnonzero(inside & ~np.isnan(column.values)), _MOST_ROWS)
+    at = thinned(np.flatnonzero(inside & ~np.isnan(column.values)), _MOST_ROWS)
     x = line.around(source.values, at, offsets)
     whole = ~np.isnan(x).any(axis=1)
     return x[whole], column.values[at[whole]]

@@ -3,9 +3,9 @@
 import numpy as np
 
 from leakaudit.checks.future_window.signals import Signal
-from leakaudit.checks.future_window.timeline import spread_over
 from leakaudit.stats.association import label_columns, standardised
 from leakaudit.stats.grouping import dense_codes
+from leakaudit.stats.sampling import thinned
 
 _LONGEST_LABEL = 130
 _PROBES, _FEWEST_ROWS, _FEWEST_SWITCHES = 600, 50, 20
@@ -15,7 +15,7 @@ _TIMES_TIDIER = 4
 
 def first_row_read(label: Signal, source: Signal, classes: bool) -> int:
     """The first row of the source's future from which the label is computed; 0 if it is not."""
-    at = spread_over(np.flatnonzero(~np.isnan(label.values + source.values)), _PROBES)
+    at = thinned(np.flatnonzero(~np.isnan(label.values + source.values)), _PROBES)
     if len(at) < _FEWEST_ROWS:
         return 0
     y, now = label.values[at], source.values[at, None]

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 Statistics = Callable[[str], np.ndarray]
-Reading = Callable[[np.ndarray, Statistics], np.ndarray]  # a Measure, or its `held_still`
+Reducer = Callable[[np.ndarray, Statistics], np.ndarray]  # a Measure, or its `held_still`
 PICKED = ("minimum", "maximum", "median")
 _LEVELS = ("mean", *PICKED, "last value")
 

@@ -6,8 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from leakaudit.checks.future_window.signals import SIX_DIGITS, Signal
-from leakaudit.checks.future_window.timeline import spread_over
+from leakaudit.checks.future_window.signals import Signal
+from leakaudit.results.catalog import ALPHA
+from leakaudit.stats.precision import SINGLE_PRECISION, SIX_DIGITS
+from leakaudit.stats.sampling import thinned
 from leakaudit.stats.tails import binomial_tail
 
 Compute = Callable[[np.ndarray, np.ndarray], np.ndarray]  # the source's values, slots -> values
@@ -16,9 +18,8 @@ Shape = Literal["shift", "forward", "centered", "period"]
 
 _MOST_ROWS, _FIRST_ROWS, _FEWEST_ROWS = 2000, 150, 12
 _ALMOST_ALL, _MOST, _SOME = 0.96, 0.85, 0.3
-_CHANCE = 1e-12  # a table sees some millions of recipes
+_RECIPES = 1e9  # an upper bound on those that a table sees, which share the significance level
 _RARE_MATCH, _COMMON_MATCH, _RARE_NEAR_MISS = 0.03, 0.1, 0.15
-_SINGLE_PRECISION = 2e-7
 _LINES_TRIED, _FEWEST_TO_REFIT = 8, 6
 _HOPELESS = 0.2  # a miss, as a share of the column's typical change
 
@@ -74,8 +75,8 @@ def prove(column: Signal, recipe: Recipe) -> Match | None:
     """The match at the tightest tolerance that holds, as it stands or rescaled."""
     comparable = np.flatnonzero(_comparable(column, recipe))
     # Most guesses already fail on a few rows.
-    fit = _rough_fit(column, recipe, spread_over(comparable, _FIRST_ROWS))
-    fit = fit and _rough_fit(column, recipe, spread_over(comparable, _MOST_ROWS))
+    fit = _rough_fit(column, recipe, thinned(comparable, _FIRST_ROWS))
+    fit = fit and _rough_fit(column, recipe, thinned(comparable, _MOST_ROWS))
     if not fit:
         return None
     (at, made, scaling), best = fit, None
@@ -100,8 +101,8 @@ def _rough_fit(
     slope, intercept = _line(made, actual) if recipe.rescalable else (1.0, 0.0)
     misses = np.fmin(np.abs(actual - made), np.abs(actual - slope * made - intercept))
     close = misses <= column.leeway + _HOPELESS * (column.typical_change or actual.std())
-    telling = column.telling[at]
-    enough = close[telling | ~telling.any()].mean() >= (_MOST**2 if recipe.picks else _SOME)
+    non_modal = column.non_modal[at]
+    enough = close[non_modal | ~non_modal.any()].mean() >= (_MOST**2 if recipe.picks else _SOME)
     return (at, made, (slope, intercept)) if enough else None
 
 
@@ -110,7 +111,7 @@ def _tolerances(
 ) -> tuple[float, float, float]:
     """For exact values, for a rounded column, and for a source that was rounded afterwards too."""
     largest = np.abs(column.values[at]).max()
-    exact = _SINGLE_PRECISION * largest
+    exact = 2 * SINGLE_PRECISION * largest
     rounded = exact + (1.05 + recipe.recursive) * column.tolerance + SIX_DIGITS * largest
     drift = np.nan_to_num(recipe.compute(recipe.source.jittered, at) - made, posinf=0, neginf=0)
     return exact, rounded, rounded + 3 * abs(slope) * drift.std()
@@ -143,7 +144,7 @@ def _line(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
     middle = int(0.4 * len(x))
     typical = np.partition(misses, middle, axis=1)[:, middle]
     best = np.lexsort((misses.mean(axis=1), typical))[0]
-    near = misses[best] <= 5 * typical[best] + _SINGLE_PRECISION * np.abs(y).max()
+    near = misses[best] <= 5 * typical[best] + 2 * SINGLE_PRECISION * np.abs(y).max()
     across, up = x[near] - x[near].mean(), y[near] - y[near].mean()
     slope = across @ up / (across @ across) if np.ptp(x[near]) else slopes[best]
     return float(slope), float(y[near].mean() - slope * x[near].mean())
@@ -219,4 +220,4 @@ class _Trial:
         free = self.recipe.fitted + 2 * (self.line != (1, 0))
         if hits <= free or hits < needed * count:
             return False
-        return binomial_tail(hits - free, count - free, self._chance(rows)) < _CHANCE
+        return binomial_tail(hits - free, count - free, self._chance(rows)) < ALPHA / _RECIPES

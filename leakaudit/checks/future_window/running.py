@@ -7,9 +7,10 @@ import numpy as np
 
 from leakaudit.checks.future_window.proof import Compute, Recipe
 from leakaudit.checks.future_window.signals import Signal
-from leakaudit.checks.future_window.timeline import Timeline, spread_over
+from leakaudit.checks.future_window.timeline import Timeline
 from leakaudit.checks.future_window.windows import own_value
 from leakaudit.stats.grouping import dense_codes
+from leakaudit.stats.sampling import thinned
 
 Running = Callable[[Timeline, np.ndarray], np.ndarray]
 _MOST_DROPPED_ROWS = 400
@@ -120,7 +121,7 @@ def _resumed(column: Signal, latest: np.ndarray, offset: int) -> list[tuple[str,
         return weight * opening + line.totals(values) - values[line.first]
 
     values = line.ahead(latest, -offset)
-    at = spread_over(line.slots, _PROBES)
+    at = thinned(line.slots, _PROBES)
     weights = np.arange(1, _MOST_DROPPED_ROWS)[:, None]
     means = (total(0, values)[at] + weights * opening[at]) / (at - line.first[at] + weights)
     weight = float(weights[np.nansum(np.abs(means - aligned[at]), axis=1).argmin(), 0])

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from leakaudit.checks.future_window.timeline import HOLE, Timeline
+from leakaudit.dataset.coverage import Coverage
 from leakaudit.stats.association import standardised
 
-_MOST_SLOTS = 2048
+MOST_SLOTS = 2048
 _MOST_COLUMNS = 120
 _MOST_TEXT_LEVELS = 50
 _SERIAL_Z, _PEAK_Z = 4.0, 5.7
@@ -33,11 +34,13 @@ class Screen:
     suspect: np.ndarray
 
 
-def screen(line: Timeline, features: Sequence[str], label: str | None) -> Screen:
+def screen(line: Timeline, features: Sequence[str], coverage: Coverage) -> Screen:
+    label = line.frame.roles.target
     names, values = _head(line, [*features, *([label] if label else [])])
     continues = np.diff(line.series[: len(values)], prepend=-1) == 0
     memory = _autocorrelation(values, continues)
-    kept = _most_telling(values, memory, names[-1:] == [label])
+    kept = _most_promising(values, memory, names[-1:] == [label])
+    coverage.first(names, _MOST_COLUMNS, "columns, those that go most with their past or the label")
     names, values, memory = [names[i] for i in kept], values[:, kept], memory[kept]
 
     news = _news(values, continues)
@@ -55,7 +58,7 @@ def screen(line: Timeline, features: Sequence[str], label: str | None) -> Screen
 
 def _head(line: Timeline, names: Sequence[str]) -> tuple[list[str], np.ndarray]:
     """The first slots of the columns that can take part: numbers, and text with few values."""
-    positions = line.positions[:_MOST_SLOTS]
+    positions = line.positions[:MOST_SLOTS]
     kinds = line.frame.roles.kinds
     head = line.frame.take(positions.clip(0))
     usable = [
@@ -76,15 +79,15 @@ def _autocorrelation(values: np.ndarray, continues: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->j", now, before) / np.maximum(known, 1) * (scores != 0).mean(axis=0)
 
 
-def _most_telling(values: np.ndarray, memory: np.ndarray, ends_with_label: bool) -> np.ndarray:
+def _most_promising(values: np.ndarray, memory: np.ndarray, ends_with_label: bool) -> np.ndarray:
     """In a wide table, the columns that go most with their own past, or with the label."""
     if len(memory) <= _MOST_COLUMNS:
         return np.arange(len(memory))
-    telling = np.abs(memory)
+    promise = np.abs(memory)
     if ends_with_label:
         scores = standardised(values)
-        telling = np.maximum(telling, 2 * np.abs(scores[:, -1] @ scores) / len(scores))
-    return np.sort(np.argsort(-telling, kind="stable")[:_MOST_COLUMNS])
+        promise = np.maximum(promise, 2 * np.abs(scores[:, -1] @ scores) / len(scores))
+    return np.sort(np.argsort(-promise, kind="stable")[:_MOST_COLUMNS])
 
 
 def _news(values: np.ndarray, continues: np.ndarray) -> np.ndarray:

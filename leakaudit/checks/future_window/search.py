@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 
@@ -12,10 +11,12 @@ from leakaudit.checks.future_window.kernels import kernel_recipe
 from leakaudit.checks.future_window.proof import Match, Recipe, prove
 from leakaudit.checks.future_window.screen import Screen
 from leakaudit.checks.future_window.signals import Signal
-from leakaudit.checks.future_window.timeline import Timeline, spread_over
+from leakaudit.checks.future_window.timeline import Timeline
 from leakaudit.checks.future_window.windows import lead_recipe
 from leakaudit.dataset import Dataset
 from leakaudit.stats.association import standardised
+from leakaudit.stats.monotone import is_mostly_sorted
+from leakaudit.stats.sampling import thinned
 
 Guess = tuple[Signal, Recipe]
 _MOST_SOURCES, _MOST_SOURCES_UNTIMED, _MOST_DERIVED_SOURCES = 20, 10, 3
@@ -23,10 +24,10 @@ _MOST_HINTS, _SOURCES_PER_KERNEL = 2, 3
 _MOST_ROOTS, _TRAILED = 3, 2.0
 _SHORT_KERNEL = 4
 _PROBES = 100
-_IN_STEP, _UNSORTED = 0.9995, 0.1
+_IN_STEP = 0.9995
 
 
-class Search:
+class RecipeSearch:
     def __init__(self, data: Dataset, line: Timeline, screen: Screen) -> None:
         self.data, self.line, self.screen = data, line, screen
         self.index = {name: index for index, name in enumerate(screen.names)}
@@ -59,8 +60,9 @@ class Search:
         roots = np.argsort(-trailed, kind="stable")[:_MOST_ROOTS]
         appeal[roots] += np.where(trailed[roots] > _TRAILED, trailed[roots], 0)
         ranked = sorted(self.signals, key=lambda s: (not s.is_label, -appeal[self.index[s.name]]))
-        usable = (s for s in ranked if self._suspects(s) and not s.foreseeable)
-        return list(islice(usable, _MOST_SOURCES if self.line.dated else _MOST_SOURCES_UNTIMED))
+        usable = [s for s in ranked if self._suspects(s) and not s.foreseeable]
+        most = _MOST_SOURCES if self.line.dated else _MOST_SOURCES_UNTIMED
+        return self.data.coverage.first(usable, most, "columns as the source of a window")
 
     def _suspects(self, source: Signal) -> list[Signal]:
         suspect = self.screen.suspect[:, self.index[source.name]]
@@ -99,7 +101,7 @@ class Search:
         line, horizon = self.line, self.data.roles.horizon
         if not horizon or not len(line.steps):
             return 1
-        at = spread_over(line.slots, _PROBES)
+        at = thinned(line.slots, _PROBES)
         back = line.time[at, None] - line.around(line.time, at, -np.arange(min(len(line), 1000)))
         # Half a step of slack, as months and years differ in length.
         still_open = back + np.median(line.steps) / 2 < horizon
@@ -122,7 +124,7 @@ class Search:
     def _forms(self, source: Signal, rank: int) -> Iterator[Signal]:
         """The source, and what may have stood between it and the column."""
         if source.is_text and source.levels > 2:
-            yield from source.classes() if source.is_label else ()
+            yield from source.classes(self.data.coverage) if source.is_label else ()
             return
         yield source
         if source.is_label or rank > _MOST_DERIVED_SOURCES or source.levels <= 2:
@@ -147,7 +149,7 @@ class Search:
         """The row itself and, within the horizon, the label's lags that columns follow best."""
         if self._unknown_labels == 1:
             return [0]
-        at, offsets = spread_over(self.line.slots, 10 * _PROBES), -np.arange(self._unknown_labels)
+        at, offsets = thinned(self.line.slots, 10 * _PROBES), -np.arange(self._unknown_labels)
         lags = standardised(self.line.around(label.changes, at, offsets))
         bends = standardised(np.column_stack([self.line.changes(c.changes)[at] for c in columns]))
         fits = bends.T @ lags
@@ -183,7 +185,7 @@ class Search:
     def _training(self) -> np.ndarray:
         split = self.data.split
         held_out = split.held_out(self.line.frame.side)[self.line.positions]
-        return ~held_out | bool(split.plan) | split.has_folds
+        return ~held_out | (not split.has_holdout)
 
     def _kernels(self, column: Signal, sources: Sequence[Signal]) -> Iterator[Recipe]:
         others = [source for source in sources if source is not column]
@@ -205,8 +207,7 @@ class Search:
 
 def _is_worth_ranking(source: Signal) -> bool:
     """In a file that is sorted by a column, any row id is that column's rank."""
-    moves = np.diff(source.line.frame[source.name].values)
-    in_no_order = min((moves > 0).mean(), (moves < 0).mean()) > _UNSORTED
+    in_no_order = not is_mostly_sorted(source.line.frame[source.name].values)
     return in_no_order and source.levels > len(source.line) / 10
 
 
@@ -219,15 +220,15 @@ def _is_settled(match: Match, recipe: Recipe) -> bool:
 
 def _following(columns: Sequence[Signal], recipes: Iterable[Recipe]) -> Iterator[Guess]:
     """The pairs in which the column and the recipe rise and fall together, or are equal."""
-    at = spread_over(columns[0].line.slots, 4 * _PROBES)
+    at = thinned(columns[0].line.slots, 4 * _PROBES)
     actual = np.column_stack([column.values[at] for column in columns])
-    telling = np.column_stack([column.telling[at] for column in columns])
+    non_modal = np.column_stack([column.non_modal[at] for column in columns])
     leeways = np.array([column.leeway for column in columns])
     for recipe in recipes:
         made = recipe.compute(recipe.source.values, at)[:, None]
         known = np.isfinite(made + actual)
-        hits = telling & (np.abs(made - actual) <= 2 * leeways)
-        equal = hits.sum(axis=0) / (telling & known).sum(axis=0)
+        hits = non_modal & (np.abs(made - actual) <= 2 * leeways)
+        equal = hits.sum(axis=0) / (non_modal & known).sum(axis=0)
         pair = (standardised(np.where(known, each, np.nan)) for each in (made, actual))
         fits = np.abs(np.multiply(*pair).mean(axis=0)) * recipe.rescalable
         close = (equal > aggregates.OFTEN_EQUAL) | (fits > _IN_STEP)

@@ -7,10 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from leakaudit.checks.future_window.periods import calendar_fields
-from leakaudit.checks.future_window.timeline import Timeline, spread_over
+from leakaudit.checks.future_window.timeline import Timeline
+from leakaudit.dataset.coverage import Coverage
 from leakaudit.stats.grouping import dense_codes, determines
+from leakaudit.stats.precision import SIX_DIGITS
+from leakaudit.stats.sampling import thinned
 
-SIX_DIGITS = 5e-6  # the relative error of a number that was printed with %g
 _MOST_CLASSES, _FEW_LEVELS = 5, 12
 _EXACT = 0.006  # wide enough for a rate that was rounded to two decimals
 _LARGEST_RETURN = 0.5
@@ -67,7 +69,7 @@ class Signal:
         return float(np.abs(known).mean()) if len(known) else 0.0
 
     @cached_property
-    def telling(self) -> np.ndarray:
+    def non_modal(self) -> np.ndarray:
         """Where it has a value other than its usual one, which any recipe may hit by luck."""
         known = ~np.isnan(self.values)
         return known & (self.values != (np.median(self.values[known]) if known.any() else 0))
@@ -105,8 +107,10 @@ class Signal:
         if np.nanmax(np.abs(self.values)) < _LARGEST_RETURN:
             yield self.derived("the compounded", lambda values: np.exp(totals(np.log1p(values))))
 
-    def classes(self) -> Iterator["Signal"]:
-        for level in np.unique(self.values[~np.isnan(self.values)])[:_MOST_CLASSES]:
+    def classes(self, coverage: Coverage) -> Iterator["Signal"]:
+        counts = self.line.frame[self.name].counts[:-1]
+        commonest = np.argsort(-counts, kind="stable").tolist()
+        for level in coverage.first(commonest, _MOST_CLASSES, "classes"):
             flags = np.where(np.isnan(self.values), np.nan, self.values == level)
             yield replace(self, phrase=f"one class of {self.name}", values=flags, jittered=flags)
 
@@ -131,12 +135,12 @@ class Signal:
             return True
         if np.unique(moves.astype(np.float32), return_counts=True)[1].max() > _MOSTLY * len(moves):
             return True
-        moving = spread_over(np.flatnonzero(np.abs(self.changes) > 0), _PROBES)
+        moving = thinned(np.flatnonzero(np.abs(self.changes) > 0), _PROBES)
         return self._cycles(moving) or self._is_smooth(moving) or self._follows_calendar(known)
 
     def _cycles(self, moving: np.ndarray) -> bool:
         """Whether its changes repeat at a fixed distance, as in a grid or a season."""
-        moving = spread_over(moving, _PROBES // 8)
+        moving = thinned(moving, _PROBES // 8)
         longest = min(_LONGEST_CYCLE, len(self.line) * 2 // 3)
         earlier = self.line.around(self.changes, moving, -np.arange(1, longest))
         same = np.isclose(earlier, self.changes[moving, None], rtol=1e-6, atol=0).sum(axis=0)
@@ -152,8 +156,8 @@ class Signal:
             return False
         recent = recent - recent.mean(axis=0)
         weights = np.linalg.lstsq(recent[:, 1:], recent[:, 0])[0]
-        surprise = np.median(np.abs(recent[:, 0] - recent[:, 1:] @ weights))
-        return surprise < 1e-3 * self.typical_change
+        residual = np.median(np.abs(recent[:, 0] - recent[:, 1:] @ weights))
+        return residual < 1e-3 * self.typical_change
 
     def _follows_calendar(self, known: np.ndarray) -> bool:
         if not self.line.has_calendar:

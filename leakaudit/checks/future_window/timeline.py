@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from leakaudit.dataset import Frame
-from leakaudit.stats.hashing import uniform
 
 HOLE = -1
 _MOST_SLOTS_PER_ROW = 4
@@ -112,11 +111,3 @@ def _by_start(codes: np.ndarray, time: np.ndarray) -> np.ndarray:
     starts = np.full(codes.max() + 1, np.inf)
     np.fmin.at(starts, codes, time)
     return np.argsort(np.argsort(starts, kind="stable"))[codes]
-
-
-def spread_over(slots: np.ndarray, most: int) -> np.ndarray:
-    """At most `most` of the slots. Irregular steps, so that no season is always passed over."""
-    if len(slots) <= most:
-        return slots
-    starts = np.arange(most + 1) * len(slots) // most
-    return slots[starts[:-1] + (uniform(np.arange(most)) * np.diff(starts)).astype(int)]

@@ -10,7 +10,7 @@ from leakaudit.checks.future_window.measures import (
     LAST_VALUE,
     PICKED,
     Measure,
-    Reading,
+    Reducer,
     Statistics,
     completed,
 )
@@ -59,7 +59,7 @@ def growing_statistics(values: np.ndarray, widths: np.ndarray) -> Statistics:
 
 
 def _computed(
-    line: Timeline, measure: Reading, offsets: np.ndarray, values: np.ndarray, at: np.ndarray
+    line: Timeline, measure: Reducer, offsets: np.ndarray, values: np.ndarray, at: np.ndarray
 ) -> np.ndarray:
     statistics = growing_statistics(line.around(values, at, offsets), np.array([len(offsets)]))
     return measure(values[at, None], statistics)[:, 0]

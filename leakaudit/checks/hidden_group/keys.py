@@ -9,22 +9,24 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.candidate import Thresholds
 from leakaudit.analysis.impact.measure import MOST_ROWS
-from leakaudit.analysis.related.space import finest
-from leakaudit.checks import Thresholds
-from leakaudit.checks.hidden_group.suspect import FEWEST_GROUPS, Suspect, Trait
+from leakaudit.analysis.related.clusters import FEWEST_GROUPS
+from leakaudit.analysis.screening import shortlist
+from leakaudit.checks.hidden_group.grouping import Grouping, Trait
 from leakaudit.dataset import Dataset, Frame
-from leakaudit.stats.grouping import dense_codes
+from leakaudit.stats.grouping import dense_codes, successive
 from leakaudit.stats.hashing import uniform
-from leakaudit.stats.neighbours import successive
+from leakaudit.stats.sampling import lowest
 from leakaudit.wording import counted, listed
 
-_SCREEN_ROWS, _MOST_KEYS, _MOST_TRAITS, _MOST_SUSPECTS = 6000, 300, 40, 6
+_SCREEN_ROWS, _MOST_TRAITS, _MOST_SUSPECTS = 6000, 100, 6
 _FEWEST_PAIRS = 20
 _SURE = 5  # standard errors
 _FAINT, _CLEAR = 0.08, 0.3  # how much more alike the rows of one value are than those of two
 _MANY_GROUPS, _SMALL_GROUP = 25, 60
 _STATIC_COLUMNS = 3
+_RECOGNISABLE = 8  # so many shared features mark an entity, however many others there are
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,9 @@ class _Key:
         return trait.likeness(*self.same) - max(trait.likeness(*self.next), 0)
 
 
-def _screened(frame: Frame, names: list[str], label: Trait, rows: np.ndarray) -> list[_Key]:
+def _screened(data: Dataset, names: list[str], label: Trait, rows: np.ndarray) -> list[_Key]:
     """The columns whose equal values surely share labels, the likeliest keys first."""
-    ranked = []
+    frame, ranked = data.labelled, []
     for name in names:
         values = frame[name].values[rows]
         order = np.argsort(values)
@@ -53,45 +55,47 @@ def _screened(frame: Frame, names: list[str], label: Trait, rows: np.ndarray) ->
         if likeness > max(_FAINT, _SURE * differences.std() / np.sqrt(len(tied))):
             worth = likeness + key.contrast(label) / 10 + _naming(frame, name) / 5
             ranked.append((-worth, len(apart), key))
-    return [key for *_, key in sorted(ranked, key=lambda each: each[:2])[:_MOST_SUSPECTS]]
+    likeliest = [key for *_, key in sorted(ranked, key=lambda each: each[:2])]
+    return data.coverage.first(likeliest, _MOST_SUSPECTS, "columns that could be keys")
 
 
 def _naming(frame: Frame, name: str) -> float:
     """How much a column looks like a name: text most, then whole numbers."""
     column = frame[name]
-    return 1.0 if column.kind == "text" else 0.5 * (column.step == 1)
+    return 1.0 if column.kind == "text" else 0.5 * column.is_whole
 
 
-def keys(data: Dataset, rows: np.ndarray, limits: Thresholds, rng: Generator) -> Iterator[Suspect]:
+def keys(data: Dataset, rows: np.ndarray, limits: Thresholds, rng: Generator) -> Iterator[Grouping]:
     frame = data.labelled
     label = Trait.label(data, frame)
-    names = finest(frame, data.of_kind("text", "number"), _MOST_KEYS)
-    rows = rng.permutation(rows)[:_SCREEN_ROWS]
-    suspects = _screened(frame, names, label, rows)
+    names = data.of_kind("text", "number")
+    rows = rng.permutation(rows[lowest(rng.random(len(rows)), _SCREEN_ROWS)])
+    suspects = _screened(data, names, label, rows)
     if not suspects:
         return
-    varied = [n for n in finest(frame, names, _MOST_TRAITS) if frame[n].distinct > 1]
+    varied = [name for name in names if frame[name].distinct > 1]
+    varied = shortlist(data, varied, _MOST_TRAITS, "for what a key's rows share")
     traits = {name: Trait.feature(frame, name) for name in varied}
     for key in suspects:
-        if suspect := _single(data, key, label, traits, limits):
-            yield suspect
-    if suspect := _composite(data, suspects[0], label, varied, rows, limits):
-        yield suspect
+        if grouping := _single(data, key, label, traits, limits):
+            yield grouping
+    if grouping := _composite(data, suspects[0], label, varied, rows, limits):
+        yield grouping
 
 
 def _single(
     data: Dataset, key: _Key, label: Trait, traits: dict[str, Trait], limits: Thresholds
-) -> Suspect | None:
+) -> Grouping | None:
     likeness, column = label.likeness(*key.same), data.labelled[key.name]
     if likeness < limits["label_likeness"]:
         return None
     others = [trait for name, trait in traits.items() if name != key.name]
     marked = sum(key.contrast(trait) > _CLEAR for trait in others)
-    recognisable = marked >= max(2, len(others) / 2)
+    recognisable = marked >= np.clip(len(others) / 2, 2, _RECOGNISABLE)
     many = column.distinct >= _MANY_GROUPS
     small = many and np.median(column.counts[column.codes]) <= _SMALL_GROUP
     named = (
-        column.kind == "text" or marked >= 2 or (column.step == 1 and key.contrast(label) > _CLEAR)
+        column.kind == "text" or marked >= 2 or (column.is_whole and key.contrast(label) > _CLEAR)
     )
     if not recognisable and not (small and named and likeness >= limits["constant_likeness"]):
         return None
@@ -104,7 +108,7 @@ def _single(
     constant = likeness >= limits["constant_likeness"]
     frame = _whole_groups(data, key.name)
     alike = f"their label and {counted(marked, 'feature')}" if marked else "their label"
-    return Suspect(
+    return Grouping(
         frame,
         frame.group_codes(key.name),
         seen=f"{key.name} looks like an undeclared group: rows with the same value resemble "
@@ -116,6 +120,7 @@ def _single(
         certain=likeness >= limits["certain_likeness"]
         and (many or (constant and marked > _STATIC_COLUMNS)),
         columns=(key.name,),
+        together=lambda rows: rows.group_codes(key.name),
     )
 
 
@@ -124,13 +129,17 @@ def _whole_groups(data: Dataset, name: str) -> Frame:
     if not data.sampled or np.median(data.labelled[name].counts) >= _FEWEST_PAIRS:
         return data.labelled
     share = MOST_ROWS / data.rows
-    names = [*data.features, *data.roles.groups, *filter(None, [data.roles.series])]
-    return data.fetch(names, lambda f: f[name].present & (uniform(f[name].hashes) < share))
+    names = [*data.features, *data.declared_keys, *filter(None, [data.roles.time])]
+
+    def keep(frame: Frame) -> np.ndarray:
+        return frame.is_labelled() & frame[name].present & (uniform(frame[name].hashes) < share)
+
+    return data.fetch(names, keep)
 
 
 def _composite(
     data: Dataset, key: _Key, label: Trait, names: list[str], rows: np.ndarray, limits: Thresholds
-) -> Suspect | None:
+) -> Grouping | None:
     """Attributes that stay the same for an entity, and that name it only together."""
     frame, shared = data.labelled, key.contrast(label)
     if shared < _FAINT:
@@ -154,7 +163,7 @@ def _composite(
         or 3 * len(first) < len(rows)
     ):
         return None
-    return Suspect(
+    return Grouping(
         frame,
         family,
         seen=f"{listed(static)} together look like an undeclared group: {groups:,} of their "
@@ -164,4 +173,5 @@ def _composite(
         phrase="when split by those columns",
         likeness=likeness,
         certain=np.median(np.bincount(family)[family]) <= _SMALL_GROUP,
+        together=lambda rows: dense_codes(rows.hashed(static)),
     )

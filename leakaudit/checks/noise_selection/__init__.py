@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds
 from leakaudit.analysis.impact import Repair, measure
-from leakaudit.checks import Claim, Outcome, Skip, Thresholds
 from leakaudit.checks.noise_selection.baseline import baseline
 from leakaudit.checks.noise_selection.bunching import FEWEST_COLUMNS, Bunching, Scores, bunching
 from leakaudit.checks.noise_selection.pool import best_noise, share_above
@@ -15,6 +16,7 @@ from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.findings import Chart, Finding, Impact
 from leakaudit.results.metrics import metric_for
 from leakaudit.stats.association import strongest_correlation
+from leakaudit.stats.sampling import spaced, thinned
 
 _FIX = "Put the selection (SelectKBest, say) in a Pipeline, so that it sees only training rows."
 _FEWEST_ROWS, _ROWS_PER_CLASS, _MOST_CLASSES = 16, 4, 50
@@ -26,28 +28,34 @@ _CLEAR_SIGNAL = 0.8  # of the way from the right order's score on noise to the w
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     frame, names = data.labelled, data.of_kind("number")
+    if len(names) < FEWEST_COLUMNS:
+        raise Skip(f"fewer than {FEWEST_COLUMNS} number features")
     classes = len(np.unique(frame.y)) if data.has_classes else 0
-    if len(frame) < max(_FEWEST_ROWS, _ROWS_PER_CLASS * classes) or classes > _MOST_CLASSES:
+    if len(frame) < max(_FEWEST_ROWS, _ROWS_PER_CLASS * classes):
         raise Skip("too few rows for each class" if classes else "too few rows")
-    claim = None
-    if len(names) >= FEWEST_COLUMNS and _could_be_chosen(data, names, limits):
+    if classes > _MOST_CLASSES:
+        raise Skip(f"more than {_MOST_CLASSES} classes")
+    candidate = None
+    if _could_be_chosen(data, names, limits):
         frame = data.fetch(names, Frame.is_labelled)
-        claim = _already_chosen(data, frame, names, limits, rng)
-    if not claim and len(names) >= max(_FEWEST_WIDE_COLUMNS, limits["wide_ratio"] * data.rows):
-        claim = _yet_to_choose(data, names, rng)
-    return Outcome([claim] if claim else [], len(frame))
+        candidate = _already_chosen(data, frame, names, limits, rng)
+    if not candidate and len(names) >= max(_FEWEST_WIDE_COLUMNS, limits["wide_ratio"] * data.rows):
+        candidate = _yet_to_choose(data, names, rng)
+    return Outcome([candidate] if candidate else [], len(frame))
 
 
 def _could_be_chosen(data: Dataset, names: Sequence[str], limits: Thresholds) -> bool:
     """Most columns go with the label, but no more than the best of a huge pool would."""
     frame = data.labelled
-    matrix = frame.matrix(names[:: len(names) // _SCREENED_COLUMNS + 1])
+    matrix = frame.matrix([names[at] for at in spaced(len(names), _SCREENED_COLUMNS)])
     correlation = np.median(strongest_correlation(matrix, frame.y, data.has_classes))
     if not data.sampled:
         return bool(correlation * np.sqrt(len(frame)) > 1.5)
     within_reach = correlation * np.sqrt(data.rows) < 2 * np.sqrt(np.log(limits["largest_pool"]))
-    affordable = data.rows * len(names) <= _MOST_CELLS
-    return bool(correlation * np.sqrt(len(frame)) > 1 and within_reach and affordable)
+    could_be = bool(correlation * np.sqrt(len(frame)) > 1 and within_reach)
+    if could_be and data.rows * len(names) > _MOST_CELLS:
+        raise Skip(f"more than {_MOST_CELLS:,} numbers to hold at once")
+    return could_be
 
 
 def _sharpest(
@@ -55,7 +63,7 @@ def _sharpest(
 ) -> tuple[Bunching, Scores, str] | None:
     """The rows on which the scores bunch most are those that the columns were chosen on."""
     scopes = {"all rows": np.ones(len(frame), bool)}
-    if data.split.pairs and not data.split.has_folds:
+    if data.split.has_holdout:
         train, test = data.split.pairs[0].masks(frame.side)
         scopes["train"] = train
         if len(data.split.pairs) > 1:
@@ -71,9 +79,9 @@ def _sharpest(
 
 def _already_chosen(
     data: Dataset, frame: Frame, names: Sequence[str], limits: Thresholds, rng: Generator
-) -> Claim | None:
+) -> Candidate | None:
     sharpest = _sharpest(data, frame, names, rng)
-    if not sharpest or sharpest[0].chance > limits["false_alarm_rate"] or sharpest[2] == "train":
+    if not sharpest or sharpest[0].chance > limits["alpha"] or sharpest[2] == "train":
         return None
     bunch, scores, scope = sharpest
     share = share_above(scores.correlation[bunch.chosen[0]], len(scores.columns), scores.freedom)
@@ -81,7 +89,7 @@ def _already_chosen(
         return None  # too strong to be the best of any noise: the signal is real
     columns = tuple(names[index] for index in np.sort(bunch.chosen))
     pool, z = int(float(f"{len(columns) / share:.2g}")), scores.z[bunch.chosen]
-    bars = enumerate(z[:: len(z) // 40 + 1].round(2).tolist(), 1)
+    bars = enumerate(thinned(z, 40).round(2).tolist(), 1)
     finding = Finding(
         rule="noise-selection",
         severity="error",
@@ -94,16 +102,15 @@ def _already_chosen(
         fix=_FIX,
         evidence={"estimated_pool": pool, "cut_off_z": float(z[0]), "p_value": bunch.chance},
         rows_affected=int(data.split.held_out(frame.side).sum()),
-        impact=_against_noise(data, columns, share, rng) if data.spec.impact else None,
         chart=Chart(
             "bars", "z-scores, weakest first", tuple((str(i), v) for i, v in bars), "", "z"
         ),
     )
-    return Claim(finding)
+    return Candidate(finding, impact=partial(_against_noise, columns, share))
 
 
 def _against_noise(
-    data: Dataset, columns: tuple[str, ...], share: float, rng: Generator
+    columns: tuple[str, ...], share: float, data: Dataset, rng: Generator
 ) -> Impact | None:
     """The discarded columns are gone, so the second score is that of equally well chosen noise."""
     frame = data.labelled
@@ -119,7 +126,7 @@ def _against_noise(
     return Impact(both.metric, both.leaky, None, noise_baseline=both.honest, rows=both.rows)
 
 
-def _yet_to_choose(data: Dataset, names: Sequence[str], rng: Generator) -> Claim | None:
+def _yet_to_choose(data: Dataset, names: Sequence[str], rng: Generator) -> Candidate | None:
     assert data.task is not None
     metric, frame = metric_for(data.task), data.labelled
     result = baseline(frame, frame.matrix(names), metric.name, rng)
@@ -146,4 +153,4 @@ def _yet_to_choose(data: Dataset, names: Sequence[str], rng: Generator) -> Claim
         },
         impact=result.shuffled,
     )
-    return Claim(finding)
+    return Candidate(finding)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from leakaudit.stats.association import label_columns, standardised
+from leakaudit.stats.sampling import thinned
 from leakaudit.stats.tails import gamma_lower_tail
 
 LEAST_Z = 1.5
@@ -86,7 +87,7 @@ def bunching(scores: Scores, rng: Generator) -> Bunching | None:
     if chosen is None:
         return None
     tested = chosen[z[chosen] < np.median(z[chosen]) + _STRONG_LEAD]
-    tested = tested[:: len(tested) // _MOST_SIMULATED + 1]
+    tested = thinned(tested, _MOST_SIMULATED)
     # A full factorial design gives equal scores by symmetry, not by choice.
     if len(np.unique(z[tested].round(6))) < FEWEST_COLUMNS:
         return None

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.checks import Claim, Outcome, Skip, Thresholds
+from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds
 from leakaudit.checks.overfit_gap.diagnosis import Diagnosis, Scores, diagnose
 from leakaudit.checks.overfit_gap.predictions import read_predictions
 from leakaudit.dataset import Dataset, Frame
@@ -68,7 +68,7 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         raise InputError("--predictions needs --target, the column that they predict.")
     if not data.sample[name].present.any():
         raise InputError(f"Predictions '{name}' are empty.")
-    if data.split.plan:
+    if not data.split.fits:
         raise Skip("no way to tell which rows the model was fitted on", "--split")
     frame = data.labelled.take(~np.isnan(data.labelled[name].values))
     held_out = data.split.held_out(frame.side)
@@ -90,7 +90,7 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         sides = {side: frame.side == code for code, side in NAMES.items() if side not in scores}
         scores |= {side: scorer(metric, rows) for side, rows in sides.items()}
     known = {side: each for side, each in scores.items() if each}
-    return Outcome([Claim(_finding(name, diagnosis, metric, known))], len(data.sample))
+    return Outcome([Candidate(_finding(name, diagnosis, metric, known))], len(data.sample))
 
 
 def _baseline(data: Dataset, rows: int) -> np.ndarray:

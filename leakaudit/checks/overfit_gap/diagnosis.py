@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from leakaudit.checks import Thresholds
+from leakaudit.analysis.candidate import Thresholds
 from leakaudit.stats.scores import interval
 
 Diagnosis = Literal["overfitting", "underfitting", "good fit", "inconclusive"]

@@ -6,17 +6,14 @@ make rows repeat and line up in all classes alike, so the least affected class i
 
 from numpy.random import Generator
 
-from leakaudit.analysis.related.claims import require_sides
-from leakaudit.checks import Outcome, Skip, Thresholds
+from leakaudit.analysis.candidate import Outcome, Skip, Thresholds
 from leakaudit.checks.oversampled_rows.interpolated import interpolated
 from leakaudit.checks.oversampled_rows.repeated import repeated
-from leakaudit.checks.planned import weighed
 from leakaudit.dataset import Dataset
 
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
-    require_sides(data)
     if not data.has_classes or not len(data.labelled):
         raise Skip("the target has no classes")
-    claim = interpolated(data, limits) or repeated(data, limits)
-    return Outcome([weighed(data, claim, rng)] if claim else [], len(data.labelled))
+    candidate = interpolated(data, limits) or repeated(data, limits)
+    return Outcome([candidate] if candidate else [], len(data.labelled))

@@ -1,19 +1,24 @@
 """SMOTE and its kin: rows of some classes lie between two others, and those of another do not."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
+from leakaudit.analysis.candidate import Candidate, Thresholds, offenders
 from leakaudit.analysis.impact import Repair
-from leakaudit.analysis.related.claims import RESAMPLE_AFTER_SPLIT, crossed_sides
-from leakaudit.analysis.related.space import finest, spaced, without_ids
-from leakaudit.checks import Claim, Thresholds, offenders
-from leakaudit.dataset import Dataset, Frame
+from leakaudit.analysis.related.chance import TESTS
+from leakaudit.analysis.related.space import highest_cardinality
+from leakaudit.analysis.screening import probe_values
+from leakaudit.checks.oversampled_rows.advice import RESAMPLE_AFTER_SPLIT
+from leakaudit.dataset import Dataset, Frame, RelatedRows
 from leakaudit.dataset.sides import PURGED
 from leakaudit.results.findings import Finding
 from leakaudit.stats.association import standardised
 from leakaudit.stats.coincidence import unexplained_columns
-from leakaudit.stats.grouping import lowest
+from leakaudit.stats.grouping import components
+from leakaudit.stats.precision import SIX_DIGITS
+from leakaudit.stats.sampling import lowest, spaced, thinned
 from leakaudit.stats.segments import segment_ends
 from leakaudit.stats.tails import binomial_tail
 from leakaudit.wording import counted
@@ -28,7 +33,6 @@ _SCREEN_PROBES, _FEWEST_PROBES, _SCREEN_ROWS, _SCREEN_TRIES = 48, 10, 2000, 4
 _CONTROL_PROBES, _MOST_ROWS, _TRIES = 400, 6000, 10
 _CONTRAST = 5  # how many times the rate of the least affected class
 _DECIMALS, _LONG_DECIMALS = 6, 10
-_SHORT_PRECISION = 1e-5  # of single precision, or of six significant digits
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class _Class:
     points: np.ndarray
 
     def distances(self, points: np.ndarray) -> np.ndarray:
-        offsets = points - np.median(self.points[spaced(len(self.at), 200)], axis=0)
+        offsets = points - np.median(thinned(self.points, 200), axis=0)
         return np.einsum("ij,ij->i", offsets, offsets)
 
     def core(self, most: int) -> "_Class":
@@ -59,7 +63,7 @@ class _Class:
 def _independent(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """Without the columns that follow from the others in all rows, or just in most."""
     chosen = unexplained_columns(values, chosen, _OWN_VARIANCE)
-    values = values[spaced(len(values), _TRIMMED_ROWS)]
+    values = thinned(values, _TRIMMED_ROWS)
     while len(chosen) > 1 and len(values) > _TRIMMED_ROWS_PER_COLUMN * len(chosen):
         points, flat = standardised(values[:, chosen]), np.ones(len(values), bool)
         for _ in range(_TRIMS):
@@ -75,7 +79,8 @@ def _independent(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
 def _measurements(data: Dataset) -> tuple[list[str], np.ndarray]:
     """The columns that a sampler would mix, and how far rounding can have moved their values."""
     frame = data.labelled
-    names = finest(frame, without_ids(data, data.of_kind("number")), 2 * _MOST_COLUMNS)
+    names = data.without_ids(data.of_kind("number"))
+    names = highest_cardinality(data, names, 2 * _MOST_COLUMNS, "for synthetic rows")
     probe = spaced(len(frame), _LEVEL_ROWS)
     columns = np.reshape([frame[name].values[probe] for name in names], (-1, len(probe)))
     ordered = np.sort(columns, axis=1)
@@ -92,11 +97,11 @@ def _measurements(data: Dataset) -> tuple[list[str], np.ndarray]:
     shortened = (
         (values.round(_LONG_DECIMALS) == values) | (values.astype(np.float32) == values)
     ).all(axis=1)
-    precision = np.where(shortened, _SHORT_PRECISION, 0) * np.abs(values).max(axis=1)
+    precision = np.where(shortened, 2 * SIX_DIGITS, 0) * np.abs(values).max(axis=1)
     return [names[i] for i in chosen], 1.1 * rounding + precision
 
 
-def _classes(frame: Frame, names: list[str], labels: np.ndarray) -> list[_Class]:
+def _classes(frame: Frame, names: list[str], labels: list[int]) -> list[_Class]:
     values = np.ascontiguousarray(frame.matrix(names))
     usable = frame.originals & (frame.side != PURGED) & ~np.isnan(values.sum(axis=1))
     members = (np.flatnonzero(usable & (frame.y == label)) for label in labels)
@@ -104,13 +109,15 @@ def _classes(frame: Frame, names: list[str], labels: np.ndarray) -> list[_Class]
 
 
 def _unrounded(points: np.ndarray) -> np.ndarray:
-    return (np.round(points, _DECIMALS) != points).any(axis=1)
+    return np.abs(np.round(points, _DECIMALS) - points) > 0
 
 
-def _precision_differs(classes: list[_Class]) -> bool:
-    """Whether one class is rounded and another is not: a sign that needs no neighbours."""
-    shares = [_unrounded(each.points[spaced(len(each.at), 100)]).mean() for each in classes]
-    return min(shares) == 0 and max(shares) > 0.1
+def _unrounded_in_one_class(frame: Frame, names: list[str], labels: list[int]) -> np.ndarray:
+    """A mask of the columns that only some classes have rounded, which needs no neighbours."""
+    members = (thinned(np.flatnonzero(frame.y == label), 100) for label in labels)
+    probes = (probe_values(frame, names, at) for at in members if len(at) >= _FEWEST_ROWS)
+    shares = [_unrounded(values).mean(axis=1) for values in probes] or [np.zeros(len(names))]
+    return (np.min(shares, axis=0) == 0) & (np.max(shares, axis=0) > 0.1)
 
 
 def _fetched_cores(data: Dataset, names: list[str], classes: list[_Class]) -> Frame:
@@ -131,20 +138,25 @@ def _fetched_cores(data: Dataset, names: list[str], classes: list[_Class]) -> Fr
 
 def _across(data: Dataset, frame: Frame, triples: np.ndarray) -> np.ndarray:
     side = frame.side[triples]
-    return (side != side[:, :1]).any(axis=1) | bool(data.split.plan)
+    separates = data.split.separates
+    return separates(side[:, 0], side[:, 1]) | separates(side[:, 0], side[:, 2])
 
 
-def interpolated(data: Dataset, limits: Thresholds) -> Claim | None:
+def interpolated(data: Dataset, limits: Thresholds) -> Candidate | None:
     frame = data.labelled
     names, tolerance = _measurements(data)
-    labels = np.argsort(-np.bincount(frame.y.astype(int)), kind="stable")[:_MOST_CLASSES]
+    by_size = np.argsort(-np.bincount(frame.y.astype(int)), kind="stable").tolist()
+    labels = data.coverage.first(by_size, _MOST_CLASSES, "classes for synthetic rows")
+    mixed = _unrounded_in_one_class(frame, names, labels)
+    if hinted := mixed.sum() > 1:  # the others were added afterwards, and would line up nowhere
+        names, tolerance = list(compress(names, mixed)), tolerance[mixed]
     classes = _classes(frame, names, labels) if len(names) > 1 else []
     if len(classes) < 2:
+        data.coverage.leave_out("Had too few measurements to look for synthetic rows.")
         return None
     probes = max(_FEWEST_PROBES, 2 * _SCREEN_PROBES // len(classes))
     cores = (each.core(_SCREEN_ROWS) for each in classes)
     screened = np.concatenate([core.triples(tolerance, probes, _SCREEN_TRIES) for core in cores])
-    hinted = _precision_differs(classes)
     if not hinted and not _across(data, frame, screened).any():
         return None
     if data.sampled and (hinted or len(screened) > 1):
@@ -156,10 +168,17 @@ def interpolated(data: Dataset, limits: Thresholds) -> Claim | None:
 
     made = frame.rows[triples[:, 0]]
     if hinted:
-        made = np.union1d(made, data.labelled.rows[_unrounded(data.labelled.matrix(names))])
+        made = np.union1d(
+            made, data.labelled.rows[_unrounded(data.labelled.matrix(names)).any(axis=1)]
+        )
     complete = not data.sampled and all(len(each.at) <= _MOST_ROWS for each in classes)
     repair = Repair("without the synthetic rows", discard=made) if hinted or complete else None
-    return Claim(_finding(data, frame, triples, rate), repair)
+    # Not every synthetic row is traced, so the others may show as near copies or clusters.
+    grown = data.labelled.take(np.isin(data.labelled.y, frame.y[triples[:, 0]]))
+    related = RelatedRows.of(grown.rows, grown.y.astype(int), grown.side)
+    return Candidate(
+        _finding(data, frame, triples, rate), repair, surplus_rows=made, related=related
+    )
 
 
 def _synthetic(
@@ -177,7 +196,7 @@ def _synthetic(
         natural = rates[2 * sizes >= size].min()
         crossing = int(_across(data, frame, trial).sum())
         tail = binomial_tail(crossing, count, 2 * natural)
-        if crossing >= _CONTRAST * natural * count and tail < limits["p_value"] / len(cores):
+        if crossing >= _CONTRAST * natural * count and tail < limits["alpha"] / TESTS / len(cores):
             found.append(core.triples(tolerance, _MOST_ROWS, _TRIES))
     return np.concatenate(found), float(rates.min(initial=1))
 
@@ -186,9 +205,10 @@ def _finding(data: Dataset, frame: Frame, triples: np.ndarray, natural: float) -
     crossing = triples[_across(data, frame, triples)]
     side = frame.side[crossing]
     source = np.where(side[:, 1] != side[:, 0], crossing[:, 1], crossing[:, 2])
-    one, other = frame.side[crossing[:, 0]], frame.side[source]
+    family = components(len(frame), crossing[:, 0], source)
     classes = counted(len(np.unique(frame.y[triples[:, 0]])), "class", "classes")
-    where = "" if data.split.plan else f", {len(crossing):,} of them with an end on another side"
+    sides = RelatedRows.of(frame.rows, family, frame.side).crossed_sides(data.split)
+    where = f", {len(crossing):,} of them with an end on another side" if sides else ""
     return Finding(
         rule="oversampled-rows",
         severity="error",
@@ -200,7 +220,7 @@ def _finding(data: Dataset, frame: Frame, triples: np.ndarray, natural: float) -
         ),
         fix=RESAMPLE_AFTER_SPLIT,
         evidence={"interpolated_rows": len(triples), "across_sides": len(crossing)},
-        sides=crossed_sides(data, np.append(one, other), np.append(other, one)),
+        sides=sides,
         rows_affected=len(crossing),
         offenders=offenders(frame.rows[crossing[:, 0]], frame.rows[source]),
     )

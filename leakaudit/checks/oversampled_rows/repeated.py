@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from leakaudit.analysis.related.claims import RESAMPLE_AFTER_SPLIT, blaming, matching
-from leakaudit.analysis.related.matches import rare_matches
-from leakaudit.analysis.related.space import content_key
-from leakaudit.checks import Claim, Thresholds
+from leakaudit.analysis.candidate import Candidate, Thresholds
+from leakaudit.analysis.related.candidates import as_copies, blaming, matching
+from leakaudit.analysis.related.chance import TESTS
+from leakaudit.analysis.related.exact import exact_copies
+from leakaudit.checks.oversampled_rows.advice import RESAMPLE_AFTER_SPLIT
 from leakaudit.dataset import Dataset
 from leakaudit.results.findings import Finding
 from leakaudit.stats.tails import binomial_tail
@@ -24,23 +25,23 @@ def _padded_classes(data: Dataset, limits: Thresholds) -> tuple[np.ndarray, np.n
     natural = (repeats[largest] + 1) / rows[largest]
     suspects = np.flatnonzero(rates >= max(limits["repeat_share"], _CONTRAST * natural))
     padded = [
-        c for c in suspects if binomial_tail(repeats[c], rows[c], natural) < limits["p_value"]
+        c for c in suspects if binomial_tail(repeats[c], rows[c], natural) < limits["alpha"] / TESTS
     ]
     return np.array(padded, int), rates, float(rates[largest])
 
 
-def repeated(data: Dataset, limits: Thresholds) -> Claim | None:
-    key = content_key(data)
+def repeated(data: Dataset, limits: Thresholds) -> Candidate | None:
+    key = next(iter(data.copies))
     if not len(data.copies[key].rows):
         return None
     padded, rates, natural = _padded_classes(data, limits)
-    matches = rare_matches(data, key, limits["p_value"]) if len(padded) else None
+    matches = exact_copies(data, key, limits["alpha"]) if len(padded) else None
     if matches is None:
         return None
     blamed = np.isin(matches.y, padded) & ~matches.other_label & ~matches.other_time
     if not (blamed & matches.proven).any():
         return None
-    links, at, counterparts = matches.links, matches.at[blamed], matches.counterparts[blamed]
+    at, counterparts = matches.at[blamed], matches.counterparts[blamed]
     classes = counted(len(padded), "class", "classes")
     finding = Finding(
         rule="oversampled-rows",
@@ -58,4 +59,5 @@ def repeated(data: Dataset, limits: Thresholds) -> Claim | None:
             "repeat_rate": float(rates[padded].mean()),
         },
     )
-    return blaming(data, finding, links, at, counterparts, "with copies on one side")
+    phrase = "with copies on one side"
+    return as_copies(blaming(data, finding, matches.equal, at, counterparts, phrase))

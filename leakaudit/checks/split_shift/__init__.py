@@ -10,13 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.checks import Claim, Outcome, Skip, Thresholds
+from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds
 from leakaudit.checks.split_shift.distances import Difference, differences, is_slight
-from leakaudit.checks.split_shift.units import Units, is_counter
-from leakaudit.dataset import Dataset, Frame, Pair
+from leakaudit.checks.split_shift.units import Units
+from leakaudit.dataset import ColumnProfile, Dataset, Frame, Pair
 from leakaudit.dataset.sides import PURGED
 from leakaudit.results.findings import Chart, Finding
-from leakaudit.stats.grouping import dense_codes, lowest, top_up
+from leakaudit.stats.grouping import dense_codes
+from leakaudit.stats.sampling import stratified
 from leakaudit.wording import listed
 
 _MOST_ROWS = 3000
@@ -38,11 +39,15 @@ class Shift:
 
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
-    pairs = [pair for pair in data.split.pairs if pair.names[0] != "valid"][-_MOST_PAIRS:]
+    pairs = [pair for pair in data.split.pairs[::-1] if pair.names[0] != "valid"]
+    pairs = data.coverage.first(pairs, _MOST_PAIRS, "folds")[::-1]
     frame = _bounded(data, rng)
-    pairs = [p for p in pairs if min(mask.sum() for mask in p.masks(frame.side)) >= _FEWEST_ROWS]
+    small = [p for p in pairs if min(mask.sum() for mask in p.masks(frame.side)) < _FEWEST_ROWS]
+    pairs = [pair for pair in pairs if pair not in small]
     if not pairs:
         raise Skip(f"fewer than {_FEWEST_ROWS} rows on a side")
+    if small:
+        data.coverage.leave_out(f"Passed over sides with fewer than {_FEWEST_ROWS} rows.")
     names = [*data.features, *filter(None, [data.roles.target])]
     tests = len(names) * len(pairs)
     shifts = [
@@ -51,16 +56,15 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         for shift in _confirmed(data, frame, pair, found, limits, tests)
     ]
     unexcused = [shift for shift in shifts if not shift.excuse]
-    return Outcome([Claim(_finding(data, unexcused or shifts))] if shifts else [], len(frame))
+    return Outcome([Candidate(_finding(data, unexcused or shifts))] if shifts else [], len(frame))
 
 
 def _bounded(data: Dataset, rng: Generator) -> Frame:
     frame = data.sample
     usable = frame.side != PURGED
     priority = np.where(usable, rng.random(len(frame)), np.inf)
-    sides = dense_codes(frame.side)
-    quota = min(_SIDE_QUOTA, _MOST_ROWS // (sides.max() + 1))
-    return frame.take(top_up(lowest(priority, _MOST_ROWS), priority, sides, quota) & usable)
+    keep = stratified(priority, _MOST_ROWS, [dense_codes(frame.side)], _SIDE_QUOTA)
+    return frame.take(keep & usable)
 
 
 def _confirmed(
@@ -73,14 +77,20 @@ def _confirmed(
         return []
     suspects.sort(key=lambda difference: -difference.distance)
     masks = pair.masks(frame.side)
-    units, excuse = Units(frame, data.features, masks), _excuse(data, frame, pair)
+    units, excuse = Units(data, frame, masks), _excuse(data, frame, pair)
     return [
         Shift(pair, difference, min(1, chance * tests), excuse)
-        for difference in suspects[:_MOST_CONFIRMED]
-        if difference.name == data.roles.target or not is_counter(frame[difference.name], masks)
+        for difference in data.coverage.first(
+            suspects, _MOST_CONFIRMED, "columns that seem to differ"
+        )
+        if difference.name == data.roles.target or not _numbers_rows(frame[difference.name])
         if difference.levels or not is_slight(frame[difference.name].values, masks)
         if (chance := difference.chance(units.rows_per_unit(difference.name))) < bar
     ]
+
+
+def _numbers_rows(column: ColumnProfile) -> bool:
+    return column.is_counter or (column.is_id and column.is_whole)
 
 
 def _excuse(data: Dataset, frame: Frame, pair: Pair) -> str:

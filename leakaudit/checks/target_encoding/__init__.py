@@ -10,10 +10,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.checks import Outcome, Thresholds
-from leakaudit.checks.target_encoding.claims import claim, own_label_weight
+from leakaudit.analysis.candidate import Outcome, Thresholds
+from leakaudit.analysis.screening import labelled_rows
+from leakaudit.checks.target_encoding.candidates import candidate, own_label_weight
 from leakaudit.checks.target_encoding.proofs import Proof, prove
-from leakaudit.checks.target_encoding.suspects import Suspect, suspects
+from leakaudit.checks.target_encoding.screen import EncodingCandidate, suspects
 from leakaudit.checks.target_encoding.tally import label_forms
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.findings import Severity
@@ -23,16 +24,16 @@ _CELLS_PER_PASS = 20_000_000
 
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
-    found = list(suspects(data, label_forms(data.labelled)))
-    needed = math.log(_TRIES_PER_COLUMN * max(len(found), 1) / limits["false_alarm_rate"])
+    found = list(suspects(data, label_forms(labelled_rows(data), data.coverage)))
+    needed = math.log(_TRIES_PER_COLUMN * max(len(found), 1) / limits["alpha"])
     alike: dict[tuple[Severity, bool], list[Proof]] = {}
     for frame, batch in _with_all_rows(data, found):
-        forms = label_forms(frame)
+        forms = label_forms(frame, data.coverage)
         for suspect in batch:
             if proof := prove(frame, suspect, data.split, forms, needed):
                 alike.setdefault((_severity(proof, limits), proof.scope.leaks), []).append(proof)
-    claims = [claim(data, proofs, severity) for (severity, _), proofs in alike.items()]
-    return Outcome(claims, data.rows if found else len(data.sample))
+    candidates = [candidate(data, proofs, severity) for (severity, _), proofs in alike.items()]
+    return Outcome(candidates, data.rows if found else len(data.sample))
 
 
 def _severity(proof: Proof, limits: Thresholds) -> Severity:
@@ -43,8 +44,8 @@ def _severity(proof: Proof, limits: Thresholds) -> Severity:
 
 
 def _with_all_rows(
-    data: Dataset, found: Sequence[Suspect]
-) -> Iterator[tuple[Frame, Sequence[Suspect]]]:
+    data: Dataset, found: Sequence[EncodingCandidate]
+) -> Iterator[tuple[Frame, Sequence[EncodingCandidate]]]:
     """Batches of suspects, each with every labelled row of their columns and keys."""
     per_pass = max(1, _CELLS_PER_PASS // (2 * data.rows))
     for start in range(0, len(found), per_pass):

@@ -14,7 +14,7 @@ _RECOVERED_SHARE = 0.5
 _SLOPE_SLACK = 0.15
 _CLEAR_OF_ROUNDING = 10  # labels that differ by less would share any total
 _NEIGHBOURS, _FIRST_SIZES, _MOST_SIZES = 12, 6, 200
-_SURPRISE_PER_ROW = 0.3  # an honest row falls on the line far less often than 3 times in 4
+_EVIDENCE_PER_ROW = 0.3  # an honest row falls on the line far less often than 3 times in 4
 
 
 def _shrinks_with_size(slopes: np.ndarray, sizes: np.ndarray) -> bool:
@@ -45,12 +45,12 @@ def with_key(tally: Tally, tolerance: float) -> Match | None:
         return None
     if not _shrinks_with_size(slope[testable & falling], tally.size[testable & falling]):
         return None
-    surprise = (
-        _SURPRISE_PER_ROW * np.minimum(tally.scored, tally.size - 2)[testable & falling].sum()
+    neg_log_p = (
+        _EVIDENCE_PER_ROW * np.minimum(tally.scored, tally.size - 2)[testable & falling].sum()
     )
     reproduced = (falling | (straight & (tally.variance == 0)))[category]
     recipe = _RECIPE.format(tally.outcomes.form)
-    return Match(recipe, float(surprise), reproduced, tally.size[category], True)
+    return Match(recipe, float(neg_log_p), reproduced, tally.size[category], True)
 
 
 def resembles_mean(codes: np.ndarray, labels: np.ndarray) -> bool:
@@ -103,5 +103,5 @@ def without_key(tally: Tally, tolerance: float) -> Match | None:
     sizes = size_of_cell[row_cell]
     if (sizes > 0)[scored].mean() < _RECOVERED_SHARE or (size_of_cell > 0).sum() < 4:
         return None
-    surprise = _SURPRISE_PER_ROW * (sizes > 0)[scored].sum()
-    return Match(_RECIPE.format(outcomes.form), float(surprise), sizes > 0, sizes, True)
+    neg_log_p = _EVIDENCE_PER_ROW * (sizes > 0)[scored].sum()
+    return Match(_RECIPE.format(outcomes.form), float(neg_log_p), sizes > 0, sizes, True)

@@ -36,5 +36,5 @@ def noisy_rate(tally: Tally) -> Match | None:
     chance = gamma_lower_tail(mixed / 4, mixed / 4 * seen / of_scored)
     everywhere = np.ones(len(tally.category), bool)
     recipe = f"very nearly the mean {tally.outcomes.form}"
-    surprise = -float(np.log(max(chance, _SMALLEST_CHANCE)))
-    return Match(recipe, surprise, everywhere, tally.size[tally.category])
+    neg_log_p = -float(np.log(max(chance, _SMALLEST_CHANCE)))
+    return Match(recipe, neg_log_p, everywhere, tally.size[tally.category])

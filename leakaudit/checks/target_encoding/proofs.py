@@ -9,7 +9,7 @@ from leakaudit.checks.target_encoding import leave_one_out
 from leakaudit.checks.target_encoding.noisy import noisy_rate
 from leakaudit.checks.target_encoding.ordering import orderings
 from leakaudit.checks.target_encoding.recipes import known_recipes
-from leakaudit.checks.target_encoding.suspects import Key, Suspect, key_codes
+from leakaudit.checks.target_encoding.screen import EncodingCandidate, Key, key_codes
 from leakaudit.checks.target_encoding.tally import Match, Outcomes, Overall, Tally
 from leakaudit.dataset import Frame
 from leakaudit.dataset.sides import Split
@@ -42,7 +42,7 @@ def scopes(frame: Frame, split: Split) -> list[Scope]:
     """The leaking scopes first."""
     held_out = split.held_out(frame.side)
     found = [Scope("all rows", np.ones(len(frame), bool), held_out)]
-    if split.plan or split.has_folds or not split.pairs:
+    if not split.has_holdout:
         return found
     for pair in split.pairs:
         train, test = pair.masks(frame.side)
@@ -54,7 +54,9 @@ def scopes(frame: Frame, split: Split) -> list[Scope]:
     return [*found, Scope("the training rows", train, train, leaks=False)]
 
 
-def _matches(frame: Frame, suspect: Suspect, key: Key, tally: Tally) -> Iterator[Match | None]:
+def _matches(
+    frame: Frame, suspect: EncodingCandidate, key: Key, tally: Tally
+) -> Iterator[Match | None]:
     column = frame[suspect.name]
     tolerance = column.tolerance if column.step < 1 else 1e-9
     if key in suspect.falling_keys:
@@ -68,7 +70,11 @@ def _matches(frame: Frame, suspect: Suspect, key: Key, tally: Tally) -> Iterator
 
 
 def _proofs(
-    frame: Frame, suspect: Suspect, scope: Scope, forms: Sequence[Outcomes], among: np.ndarray
+    frame: Frame,
+    suspect: EncodingCandidate,
+    scope: Scope,
+    forms: Sequence[Outcomes],
+    among: np.ndarray,
 ) -> Iterator[Proof]:
     column = frame[suspect.name]
     fitted = (form.values[scope.fitted] for form in forms)
@@ -94,7 +100,7 @@ def _dense_subset(codes: np.ndarray, used: np.ndarray) -> np.ndarray:
 
 
 def prove(
-    frame: Frame, suspect: Suspect, split: Split, forms: Sequence[Outcomes], needed: float
+    frame: Frame, suspect: EncodingCandidate, split: Split, forms: Sequence[Outcomes], needed: float
 ) -> Proof | None:
     """The first account of the column that is too surprising for chance."""
     column = frame[suspect.name]
@@ -105,7 +111,7 @@ def prove(
     for scope in scopes(frame, split):
         for among in rounds:
             proofs = _proofs(frame, suspect, scope, forms, among)
-            proof = next((each for each in proofs if each.match.surprise > needed), None)
+            proof = next((each for each in proofs if each.match.neg_log_p > needed), None)
             if proof is None:
                 break
         if proof:

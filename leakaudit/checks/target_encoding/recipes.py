@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from leakaudit.checks.target_encoding.tally import Match, Tally
+from leakaudit.stats.sampling import thinned
 
 _PROBE, _PROBED_SHARE = 48, 0.4
 _MATCHED_SHARE = 0.75
@@ -126,10 +127,10 @@ def _judged(
     evidence = np.log(np.where(hit, (1 - _MISS_RATE) / chance, _MISS_RATE / (1 - chance)))
     # An honest probability may be exactly 0 or 1, so pure categories only add to other evidence.
     from_mixed = evidence[mixed].sum()
-    surprise = from_mixed + min(evidence[~mixed].sum(), _PURE_PER_MIXED * from_mixed)
+    neg_log_p = from_mixed + min(evidence[~mixed].sum(), _PURE_PER_MIXED * from_mixed)
     reproduced = np.isin(tally.category, which[hit])
     sizes = tally.unpooled_size()[tally.category]
-    return Match(recipe, float(surprise), reproduced, sizes)
+    return Match(recipe, float(neg_log_p), reproduced, sizes)
 
 
 def _hits(formula: Formula, stats: Stats, code: np.ndarray, tolerance: float) -> np.ndarray:
@@ -152,7 +153,7 @@ def known_recipes(tally: Tally, tolerance: float) -> Iterator[Match]:
     which = np.flatnonzero(tally.scored)
     if len(which) < 2:
         return
-    probe = which[np.linspace(0, len(which) - 1, min(_PROBE, len(which))).astype(int)]
+    probe = thinned(which, _PROBE)
     probed = _stats(tally, probe)
     for recipe, formula in _formulas(tally, probe):
         if _hits(formula, probed, tally.code[probe], tolerance).any(axis=1).mean() < _PROBED_SHARE:
@@ -168,7 +169,7 @@ def known_recipes(tally: Tally, tolerance: float) -> Iterator[Match]:
         if match := _judged(tally, recipe, which[tested], hit[tested], chance[tested]):
             yield match
     # The median of much-repeated values seldom moves, so an honest rating often equals it.
-    labels = tally.outcomes.values[:_TIE_PROBE]
+    labels = thinned(tally.outcomes.values, _TIE_PROBE)
     if np.unique(labels, return_counts=True)[1].max() < _MOST_TIED * len(labels):
         hit = np.abs(tally.median - tally.code)[which] <= tolerance
         width = np.full(len(which), max(2 * tolerance, tally.outcomes.step))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from leakaudit.dataset import Frame
+from leakaudit.dataset.coverage import Coverage
 from leakaudit.stats.grouping import group_means, representatives
 
 _MOST_CLASSES = 12
@@ -33,7 +34,7 @@ class Overall(NamedTuple):
     rows: int
 
 
-def label_forms(frame: Frame) -> list[Outcomes]:
+def label_forms(frame: Frame, coverage: Coverage) -> list[Outcomes]:
     assert frame.label is not None
     column, forms = frame[frame.label.name], []
     if frame.label.task == "numeric":
@@ -42,7 +43,8 @@ def label_forms(frame: Frame) -> list[Outcomes]:
             forms.append(Outcomes(np.log1p(frame.y), 0, form="log1p of the label"))
         return forms
     counts = np.bincount(frame.y.astype(int))
-    for code in sorted(np.argsort(-counts)[:_MOST_CLASSES], reverse=True):
+    commonest = coverage.first(np.argsort(-counts).tolist(), _MOST_CLASSES, "classes")
+    for code in sorted(commonest, reverse=True):
         form = "label" if frame.label.task == "binary" else "share of one class"
         forms.append(Outcomes((frame.y == code).astype(float), 1, True, form))
     if not np.array_equal(column.values, forms[0].values):
@@ -122,7 +124,7 @@ class Match:
     """How a column was made from the labels."""
 
     recipe: str  # completes "x is ... of its category"
-    surprise: float  # minus the log of the chance that an honest column does as well
+    neg_log_p: float  # minus the log of the chance that an honest column does as well
     reproduced: np.ndarray  # a mask over the tally's rows
     category_sizes: np.ndarray  # for each of those rows
     leaves_own_label_out: bool = False

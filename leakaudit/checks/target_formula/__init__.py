@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds, offenders
 from leakaudit.analysis.impact import Repair
-from leakaudit.analysis.screening import labelled_rows, probe_rows, rows_affected
-from leakaudit.checks import Claim, Outcome, Thresholds, offenders
+from leakaudit.analysis.screening import features_of_kind, labelled_rows, probe_rows, rows_affected
 from leakaudit.checks.target_formula import boundary, identity
 from leakaudit.checks.target_formula.terms import Formula, Pool
 from leakaudit.dataset import Dataset
@@ -27,19 +27,25 @@ _SPELT_OUT = 2
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     frame = labelled_rows(data)
-    names = data.of_kind("number", "date")
+    names = features_of_kind(data, "number", "date")
     if data.roles.time and any(data.roles.kinds[name] == "date" for name in names):
         names.append(data.roles.time)  # a duration may run from the time of the prediction
     size = max(_PROBE_ROWS, int(1.5 * len(names)) if len(names) <= _MOST_SOLVED else 0)
     probe = probe_rows(data, size, rng)
     pool = Pool.of(frame, sorted(names), probe[frame.originals[probe]])
 
-    finders: list[Finder] = [boundary.find] if data.has_classes else []
+    finders: list[Finder] = []
     if data.task != "binary" and data.roles.kinds[str(data.roles.target)] != "text":
-        finders.insert(0, identity.find)
+        finders.append(identity.find)
+    if data.has_classes and (obstacle := boundary.obstacle(frame.y[pool.probe])):
+        if not finders:
+            raise Skip(obstacle)
+        data.coverage.leave_out(f"Tried no thresholds, with {obstacle}.")
+    elif data.has_classes:
+        finders.append(boundary.find)
     formulas = list(_all_formulas(data, pool, limits, finders))
     by_severity = [[f for f in formulas if f.severity == each] for each in ("error", "warning")]
-    return Outcome([_claim(data, found) for found in by_severity if found], len(frame))
+    return Outcome([_candidate(data, found) for found in by_severity if found], len(frame))
 
 
 def _all_formulas(
@@ -60,9 +66,11 @@ def _all_formulas(
                 yield formula
             blamed.update(formula.columns)
             pool = pool.without(formula.columns[:1])
+        else:
+            data.coverage.leave_out(f"Stopped after {_MOST_FORMULAS} formulas.")
 
 
-def _claim(data: Dataset, formulas: Sequence[Formula]) -> Claim:
+def _candidate(data: Dataset, formulas: Sequence[Formula]) -> Candidate:
     named = (name for formula in formulas for name in formula.columns if name in data.features)
     columns = tuple(dict.fromkeys(named))
     message = " ".join(formula.message for formula in formulas[:_SPELT_OUT])
@@ -92,4 +100,4 @@ def _claim(data: Dataset, formulas: Sequence[Formula]) -> Claim:
     repair = Repair(
         Repair.dropping(columns).phrase, columns, lambda frame: {lead.text: lead.result(frame)}
     )
-    return Claim(finding, repair, columns if lead.severity == "error" else ())
+    return Candidate(finding, repair, columns if lead.severity == "error" else ())

@@ -8,14 +8,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from leakaudit.analysis.screening import independent
-from leakaudit.checks import Thresholds
+from leakaudit.analysis.candidate import Thresholds
+from leakaudit.analysis.screening import independent, mistyped, shortlist
 from leakaudit.checks.target_formula.fitting import MOST_TERMS, leading_first
 from leakaudit.checks.target_formula.terms import LOG, PLAIN, Formula, Pool, Sum, Term
 from leakaudit.dataset import Dataset
 from leakaudit.stats.association import label_columns, standardised, strongest_correlation
 from leakaudit.stats.bands import ascending_classes, expected_crossings, guess_by_band
-from leakaudit.stats.linear import joint_fit, select_columns, separating_slopes
+from leakaudit.stats.linear import joint_fit, logistic_margins, select_columns, separating_slopes
+from leakaudit.stats.sampling import spaced
 
 _FEWEST_ROWS = 80
 _MOST_CLASSES = 12
@@ -29,12 +30,17 @@ _CROSSINGS, _CROSSINGS_PER_TERM = 8, 3  # a fitted boundary can dodge a few rows
 _RETRIES = 3
 
 
+def obstacle(y: np.ndarray) -> str:
+    """Why no boundary can be proven from these labels; empty if one can."""
+    if len(y) < _FEWEST_ROWS:
+        return f"fewer than {_FEWEST_ROWS} different rows"
+    return f"more than {_MOST_CLASSES} classes" if len(np.unique(y)) > _MOST_CLASSES else ""
+
+
 def find(data: Dataset, pool: Pool, limits: Thresholds) -> Formula | None:
     frame = data.labelled
     y = frame.y[pool.probe]
-    if len(y) < _FEWEST_ROWS or not 1 < len(np.unique(y)) <= _MOST_CLASSES:
-        return None
-    pool = pool.only(data.shortlist(pool.names, _MOST_COLUMNS))
+    pool = pool.only(shortlist(data, pool.names, _MOST_COLUMNS, "for thresholds"))
     copies = strongest_correlation(pool.values.T, y, classes=True) >= _COPY
     pool = pool.without([name for name, copy in zip(pool.names, copies, strict=True) if copy])
     for form in (PLAIN, LOG):
@@ -65,6 +71,11 @@ def _most_separable(scaled: np.ndarray, y: np.ndarray) -> np.ndarray | None:
     return indicators[:, errors.argmin()] if errors.min() <= _SCREEN_ERROR else None
 
 
+def _mistyped(values: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    margin = logistic_margins(values, upper)
+    return mistyped((margin > 0) != upper, np.abs(margin))
+
+
 def _separating_terms(
     terms: Sequence[Term], values: np.ndarray, y: np.ndarray
 ) -> tuple[list[Term], float]:
@@ -82,6 +93,8 @@ def _separating_terms(
     values, upper = values[complete], indicator[complete] > 0
     if not chosen or len(upper) < _FEWEST_ROWS:
         return [], 0
+    sound = ~_mistyped(values[:, chosen], upper)
+    values, upper = values[sound], upper[sound]
     _, strays = separating_slopes(values[:, chosen], upper)
     if strays > _PROBE_STRAYS * len(upper):
         return [], 0
@@ -112,8 +125,12 @@ def _confirmed(data: Dataset, terms: Sequence[Term], upper: float) -> Formula | 
     frame = data.labelled
     values = np.column_stack([term.values(frame) for term in terms])
     known = ~np.isnan(values).any(axis=1)
+    judged = int(known.sum())
+    known[known] = (
+        ~_mistyped(values[known], frame.y[known] == upper) if data.task == "binary" else True
+    )
     values, classes = values[known], frame.y[known].astype(int)
-    some = slice(None, None, len(classes) // _MOST_FITTED + 1)
+    some = spaced(len(classes), _MOST_FITTED)
     # Any rule over flags is some weighted sum of them; only a plain count is a formula.
     has_flags = any(frame[term.columns[0]].distinct <= 2 for term in terms)
     for slopes in _candidate_slopes(values[some], classes[some], upper):
@@ -125,7 +142,7 @@ def _confirmed(data: Dataset, terms: Sequence[Term], upper: float) -> Formula | 
             has_flags and (np.abs(slopes) != 1).any()
         ):
             fit = Sum(tuple(terms), slopes)
-            return _formula(data, fit, frame.rows[known][right], len(right), crossings)
+            return _formula(data, fit, frame.rows[known][right], judged, crossings)
     return None
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leakaudit.analysis.screening import miss_against_drift
-from leakaudit.checks import Thresholds
+from leakaudit.analysis.candidate import Thresholds
+from leakaudit.analysis.screening import miss_against_drift, shortlist
 from leakaudit.checks.target_formula.fitting import MOST_TERMS, robust_fit
 from leakaudit.checks.target_formula.terms import (
     FILLED,
@@ -55,10 +55,10 @@ class Equation(NamedTuple):
 
 
 def find(data: Dataset, pool: Pool, limits: Thresholds) -> Formula | None:
-    telling = _telling_rows(data.labelled)
+    non_modal = _non_modal_rows(data.labelled)
     tried = []
-    for equation in _equations(data, pool, telling):
-        formula = _exact(data, equation, telling, limits)
+    for equation in _equations(data, pool, non_modal):
+        formula = _exact(data, equation, non_modal, limits)
         if formula and formula.severity == "error":
             return formula
         tried.append((equation, formula))
@@ -66,7 +66,7 @@ def find(data: Dataset, pool: Pool, limits: Thresholds) -> Formula | None:
     return next(filter(None, doubts), None)
 
 
-def _telling_rows(frame: Frame) -> np.ndarray:
+def _non_modal_rows(frame: Frame) -> np.ndarray:
     """Where one value of the label dominates, as zero often does, any formula fits those rows."""
     assert frame.label is not None
     label = frame[frame.label.name]
@@ -75,14 +75,14 @@ def _telling_rows(frame: Frame) -> np.ndarray:
     return label.codes != label.counts.argmax()
 
 
-def _equations(data: Dataset, pool: Pool, telling: np.ndarray) -> Iterator[Equation]:
+def _equations(data: Dataset, pool: Pool, non_modal: np.ndarray) -> Iterator[Equation]:
     target = str(data.roles.target)
-    narrow = pool.only(data.shortlist(pool.names, _MOST_TRANSFORMED))
+    narrow = pool.only(shortlist(data, pool.names, _MOST_TRANSFORMED, "for logs and roots"))
     views = [*_VIEWS, *([(PLAIN, FILLED)] if np.isnan(narrow.values).any() else [])]
     involved: list[str] = []
 
     def probed(label: Term) -> np.ndarray:
-        return np.where(telling, label.values(data.labelled), np.nan)[pool.probe]
+        return np.where(non_modal, label.values(data.labelled), np.nan)[pool.probe]
 
     for label_form, form in views:
         label, columns = Term(label_form, (target,)), pool if form == label_form else narrow
@@ -91,7 +91,8 @@ def _equations(data: Dataset, pool: Pool, telling: np.ndarray) -> Iterator[Equat
             yield Equation(label, fit)
     if involved:
         label = Term(PLAIN, (target,))
-        factors = list(dict.fromkeys([*involved, *data.shortlist(pool.names, _MOST_INTERACTING)]))
+        likeliest = shortlist(data, pool.names, _MOST_INTERACTING, "for products")
+        factors = list(dict.fromkeys([*involved, *likeliest]))
         factors = [name for name in factors if data.roles.kinds[name] == "number"]
         for most in (_MOST_INTERACTING // 2, _MOST_INTERACTING) if factors else ():
             if fit := robust_fit(*pool.only(factors[:most]).interactions(), probed(label)):
@@ -136,12 +137,12 @@ def _refitted(frame: Frame, equation: Equation, rows: np.ndarray, slack: np.ndar
 
 
 def _exact(
-    data: Dataset, equation: Equation, telling: np.ndarray, limits: Thresholds
+    data: Dataset, equation: Equation, non_modal: np.ndarray, limits: Thresholds
 ) -> Formula | None:
     frame, size = data.labelled, len(equation.sum.terms)
     miss, y = equation.miss(frame)
     known = ~np.isnan(miss)
-    judged = known & telling & frame.originals
+    judged = known & non_modal & frame.originals
     if size > MOST_TERMS or judged.sum() < 8 + 2 * size or not (spread := _spread(y[judged])):
         return None
     slack = _slack(frame, equation, spread)

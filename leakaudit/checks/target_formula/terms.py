@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from leakaudit.analysis.screening import probe_values
-from leakaudit.dataset import Frame
-from leakaudit.dataset.column import Column
+from leakaudit.dataset import ColumnProfile, Frame
 from leakaudit.results.findings import Severity
+from leakaudit.stats.precision import SINGLE_PRECISION
 
 _DAY = 86_400
-_SINGLE_PRECISION = 1.2e-7
 _FEW_VALUES = 20
 _MOST_IN_TRIPLES = 6
 _FORMS: dict[str, Callable[..., np.ndarray]] = {
@@ -35,18 +34,18 @@ def apply(form: str, *inputs: np.ndarray) -> np.ndarray:
     return result if form == PLAIN else np.where(np.isfinite(result), result, np.nan)
 
 
-def _unit(column: Column) -> int:
+def _unit(column: ColumnProfile) -> int:
     return _DAY if column.kind == "date" else 1
 
 
-def _rounding(column: Column, is_label: bool) -> np.ndarray | float:
+def _rounding(column: ColumnProfile, is_label: bool) -> np.ndarray | float:
     """Counts, years and settings fill a regular grid, and were never rounded. A label may be."""
     if column.kind == "date":
         return 0.0
     steps = np.diff(column.levels)
     if not is_label and (len(steps) < _FEW_VALUES or np.ptp(steps) < 1e-6 * steps[0]):
         return 0.0
-    return column.step / 2 + _SINGLE_PRECISION * np.abs(np.nan_to_num(column.values))
+    return column.step / 2 + SINGLE_PRECISION * np.abs(np.nan_to_num(column.values))
 
 
 class Term(NamedTuple):

@@ -12,20 +12,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.candidate import Candidate, Outcome, Thresholds, offenders
 from leakaudit.analysis.impact import Repair
 from leakaudit.analysis.screening import (
+    features_of_kind,
     in_order,
     labelled_rows,
-    probe_rows,
-    probe_values,
     rows_affected,
+    shortlist,
 )
-from leakaudit.checks import Claim, Outcome, Thresholds, offenders
+from leakaudit.analysis.screening import probe_rows as probe_rows
+from leakaudit.analysis.screening import probe_values as probe_values
+from leakaudit.analysis.screening import strongest as strongest
 from leakaudit.checks.target_imputation.spikes import (
     Spike,
     class_spikes,
     inflated_modes,
-    towering,
 )
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.findings import Finding
@@ -34,9 +36,7 @@ from leakaudit.stats.grouping import joint_codes
 from leakaudit.stats.tails import binomial_tail
 from leakaudit.wording import counted, listed
 
-_PROBE_ROWS = 2000
 _MOST_COLUMNS = 500
-_MOST_CLASSES = 50
 _KEY_LEVELS = 20
 _MOST_KEYS, _MOST_PAIRED = 15, 5
 _MOST_CELLS = 200
@@ -59,32 +59,21 @@ class Fill(NamedTuple):
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     frame = labelled_rows(data)
-    if data.has_classes and frame.y.max() >= _MOST_CLASSES:
-        return Outcome([], len(frame))
-    names = data.shortlist(data.of_kind("number", "text"), _MOST_COLUMNS)
-    probe = probe_rows(data, _PROBE_ROWS, rng)
-    probed = dict(zip(names, probe_values(frame, names, probe), strict=True))
-    ascending = {name: np.sort(values[~np.isnan(values)]) for name, values in probed.items()}
-    levels = {name: changes(values) + 1 for name, values in ascending.items()}
-    keys = sorted((n for n in names if 1 < levels[n] <= _KEY_LEVELS), key=lambda n: (levels[n], n))
-
+    kinds = ("number", "text") if data.has_classes else ("number",)
+    names = shortlist(data, features_of_kind(data, *kinds), _MOST_COLUMNS)
     fills = []
     for name in names:
         fill = None
-        if frame[name].kind == "number" and len(tall := towering(ascending[name])):
-            fill = _fill(data, name, tall, [key for key in keys if key != name])
-        elif (
-            frame[name].kind == "text"
-            and data.has_classes
-            and 4 < levels[name] <= _MOST_MODE_LEVELS
-        ):
+        if len(tall := frame[name].fill_values):
+            fill = _fill(data, name, tall)
+        elif frame[name].kind == "text" and 4 < frame[name].distinct <= _MOST_MODE_LEVELS:
             fill = _mode_fill(frame, name)
         if fill:
             fills.append(fill)
     errors = [fill for fill in fills if fill.proven and _reaches_test(data, fill)]
     warnings = [fill for fill in fills if fill.name not in {error.name for error in errors}]
-    claims = [_claim(data, group, group is errors) for group in (errors, warnings) if group]
-    return Outcome(claims, len(frame))
+    candidates = [_candidate(data, group, group is errors) for group in (errors, warnings) if group]
+    return Outcome(candidates, len(frame))
 
 
 def _label_bands(frame: Frame, name: str, tall: np.ndarray) -> np.ndarray | None:
@@ -98,10 +87,10 @@ def _label_bands(frame: Frame, name: str, tall: np.ndarray) -> np.ndarray | None
         if all(high < start or low > end for start, end in spans):
             spans.append((low, high))
     edges = np.sort(np.ravel(spans))[1:-1].reshape(-1, 2).mean(axis=1)
-    return np.searchsorted(edges, frame.y) if 0 < len(edges) < _MOST_CLASSES else None
+    return np.searchsorted(edges, frame.y) if len(edges) else None
 
 
-def _fill(data: Dataset, name: str, tall: np.ndarray, keys: Sequence[str]) -> Fill | None:
+def _fill(data: Dataset, name: str, tall: np.ndarray) -> Fill | None:
     frame = data.labelled
     classes = frame.y.astype(int) if data.has_classes else _label_bands(frame, name, tall)
     if classes is None:
@@ -112,7 +101,9 @@ def _fill(data: Dataset, name: str, tall: np.ndarray, keys: Sequence[str]) -> Fi
         return fill if fill and fill.proven and len(fill.spikes) > classes.max() else None
     if (fill and fill.proven) or _class_specific(frame[name].values, classes, tall) < 2:
         return fill
-    keyed = filter(None, (_fill_within(data, name, each, classes) for each in _key_sets(keys)))
+    keyed = filter(
+        None, (_fill_within(data, name, each, classes) for each in _key_sets(data, name))
+    )
     return max((f for f in keyed if f.proven), key=lambda f: len(f.rows), default=fill)
 
 
@@ -128,9 +119,13 @@ def _class_specific(values: np.ndarray, classes: np.ndarray, tall: np.ndarray) -
     return len(owners)
 
 
-def _key_sets(keys: Sequence[str]) -> Iterator[tuple[str, ...]]:
-    yield from combinations(keys[:_MOST_KEYS], 1)
-    yield from combinations(keys[:_MOST_PAIRED], 2)
+def _key_sets(data: Dataset, filled: str) -> Iterator[tuple[str, ...]]:
+    """Categories, alone and in pairs: the coarsest first."""
+    levels = {name: data.labelled[name].distinct for name in data.of_kind("number", "text")}
+    keys = [name for name in levels if name != filled and 1 < levels[name] <= _KEY_LEVELS]
+    keys.sort(key=lambda name: (levels[name], name))
+    yield from combinations(data.coverage.first(keys, _MOST_KEYS, "categories as keys"), 1)
+    yield from combinations(data.coverage.first(keys, _MOST_PAIRED, "categories in pairs"), 2)
 
 
 def _fill_within(
@@ -141,7 +136,8 @@ def _fill_within(
     for key in keys:
         strata = joint_codes(strata, frame[key].codes)
     cells = joint_codes(strata, classes)
-    if cells.max() >= _MOST_CELLS:
+    if keys and cells.max() >= _MOST_CELLS:
+        data.coverage.leave_out(f"Passed over keys that give more than {_MOST_CELLS} cells.")
         return None
     values = np.where(_counted_rows(frame), frame[name].values, np.nan)
     train = ~data.split.held_out(frame.side)
@@ -160,7 +156,7 @@ def _fill_within(
 
 
 def _is_widespread(spikes: Sequence[Spike], cells: np.ndarray, keyed: bool) -> bool:
-    """Real fills differ by cell and show in most of the table. Keys give luck more tries."""
+    """Real fills differ by cell and show in most of the table. HashedKeys give luck more tries."""
     values, labels = {spike.value for spike in spikes}, {spike.label for spike in spikes}
     covered = np.isin(cells, [cells[spike.rows[0]] for spike in spikes]).mean()
     return len(labels) > 1 and len(values) >= (4 if keyed else 2) and covered >= _ROW_SHARE
@@ -191,7 +187,7 @@ def _reaches_test(data: Dataset, fill: Fill) -> bool:
     return scored[fill.rows].mean() >= 0.4 * scored.mean() > 0
 
 
-def _claim(data: Dataset, fills: Sequence[Fill], is_error: bool) -> Claim:
+def _candidate(data: Dataset, fills: Sequence[Fill], is_error: bool) -> Candidate:
     frame = data.labelled
     fills = sorted(fills, key=lambda fill: (not fill.proven, -len(fill.rows), fill.name))
     lead, columns = fills[0], tuple(fill.name for fill in fills)
@@ -228,7 +224,7 @@ def _claim(data: Dataset, fills: Sequence[Fill], is_error: bool) -> Claim:
         offenders=offenders(frame.rows[filled]),
         values=frame[lead.name].shown(np.array([spike.rows[0] for spike in lead.spikes])),
     )
-    return Claim(finding, _repair(fills), columns if is_error else ())
+    return Candidate(finding, _repair(fills), columns if is_error else ())
 
 
 def _repair(fills: Sequence[Fill]) -> Repair:

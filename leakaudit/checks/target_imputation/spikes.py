@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from leakaudit.dataset.profile import FEWEST_FILLED_LEVELS
 from leakaudit.stats.bands import cross_table
+from leakaudit.stats.precision import SINGLE_PRECISION
 from leakaudit.stats.tails import gamma_lower_tail, poisson_tail
 
-FEWEST_VALUES = 8  # with fewer, one value is often far the commonest, and is the median too
 _MANY_VALUES = 25
 _TOWERS, _TOWERS_AMONG_FEW = 1.4, 3  # times the next commonest value
 _NATURAL_SHARE = 0.12  # if the next commonest value holds more, the column is lumpy anyway
@@ -27,22 +28,10 @@ class Spike(NamedTuple):
     precise: bool  # it equals the mean to so many digits that chance is out
 
 
-def towering(ascending: np.ndarray) -> np.ndarray:
-    """The values, the extremes aside, that are far commoner than those beside them."""
-    starts = np.flatnonzero(np.diff(ascending, prepend=-np.inf))
-    if len(starts) < FEWEST_VALUES:
-        return ascending[:0]
-    counts = np.diff(starts, append=len(ascending))
-    padded = np.concatenate([counts[:1], counts, counts[-1:]])
-    left, right = np.minimum(padded[:-4], padded[1:-3]), np.minimum(padded[3:-1], padded[4:])
-    beside = np.maximum(left, right)
-    return ascending[starts[1:-1][counts[1:-1] >= beside + 3 * np.sqrt(beside)]]
-
-
 def _rounding(value: float) -> float:
     """A fill may have been rounded more coarsely than its column."""
     decimals = next((d for d in range(12) if round(value, d) == value), 12)
-    return 0.5 * 10.0**-decimals + 2e-7 * abs(value)
+    return 0.5 * 10.0**-decimals + 2 * SINGLE_PRECISION * abs(value)
 
 
 def _statistic(value: float, rest: np.ndarray, natural: int) -> str:
@@ -88,7 +77,7 @@ def class_spikes(values: np.ndarray, classes: np.ndarray, train: np.ndarray) -> 
     for label, rows in members.items():
         own = values[rows]
         levels, counts = np.unique(own, return_counts=True)
-        if len(levels) < FEWEST_VALUES:
+        if len(levels) < FEWEST_FILLED_LEVELS:
             continue
         natural, count = np.sort(counts[1:-1])[-2:].tolist()
         value = float(levels[1 + counts[1:-1].argmax()])

@@ -11,43 +11,49 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.candidate import Candidate, Outcome, Thresholds, offenders
 from leakaudit.analysis.impact import Repair
 from leakaudit.analysis.screening import labelled_rows, rows_affected
-from leakaudit.checks import Claim, Outcome, Thresholds, offenders
 from leakaudit.checks.target_proxy import amounts, classes, regions, traits, words
-from leakaudit.checks.target_proxy.search import Clue, Search
+from leakaudit.checks.target_proxy.search import ProxyCandidate, ProxySearch
 from leakaudit.dataset import Dataset
 from leakaudit.results.findings import Finding
 from leakaudit.wording import listed
 
-_FOR_CLASSES = (classes.clues, traits.clues, regions.clues, regions.rare_clues, words.clues)
+_FOR_CLASSES = (
+    classes.candidates,
+    traits.candidates,
+    regions.candidates,
+    regions.rare_candidates,
+    words.candidates,
+)
 
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     frame = labelled_rows(data)
-    search = Search(data, limits, rng)
-    reported = {name for finding in data.earlier for name in finding.columns}
-    found: list[Clue] = []
-    for step in _FOR_CLASSES if data.has_classes else (amounts.clues,):
+    search = ProxySearch(data, limits, rng)
+    found: list[ProxyCandidate] = []
+    for step in _FOR_CLASSES if data.has_classes else (amounts.candidates,):
         found += step(search)
 
-    causes: dict[tuple[str, str], list[Clue]] = defaultdict(list)
+    causes: dict[tuple[str, str], list[ProxyCandidate]] = defaultdict(list)
     blamed: set[str] = set()
-    for clue in sorted(found, key=lambda clue: clue.severity != "error"):
-        known = blamed if clue.severity == "error" else blamed | reported
-        if not known.issuperset(clue.columns):
-            causes[clue.severity, clue.pattern].append(clue)
-            blamed.update(clue.columns)
-    return Outcome([_claim(data, clues) for clues in causes.values()], len(frame))
+    for candidate in sorted(found, key=lambda candidate: candidate.severity != "error"):
+        if not blamed.issuperset(candidate.columns):
+            causes[candidate.severity, candidate.pattern].append(candidate)
+            blamed.update(candidate.columns)
+    return Outcome([_merged(data, candidates) for candidates in causes.values()], len(frame))
 
 
-def _claim(data: Dataset, clues: Sequence[Clue]) -> Claim:
+def _merged(data: Dataset, candidates: Sequence[ProxyCandidate]) -> Candidate:
     """One finding for all the columns that show one pattern, told through the clearest."""
-    lead = min(clues, key=lambda clue: (-len(clue.rows), clue.columns))
-    others = sorted({name for clue in clues for name in clue.columns} - set(lead.columns))
+    lead = min(candidates, key=lambda candidate: (-len(candidate.rows), candidate.columns))
+    others = sorted(
+        {name for candidate in candidates for name in candidate.columns} - set(lead.columns)
+    )
     columns = (*lead.columns, *others)
     them = "it is" if len(columns) == 1 else "they are"
-    rows = np.unique(np.concatenate([clue.rows for clue in clues]))
+    rows = np.unique(np.concatenate([candidate.rows for candidate in candidates]))
     finding = Finding(
         rule="target-proxy",
         severity=lead.severity,
@@ -61,4 +67,4 @@ def _claim(data: Dataset, clues: Sequence[Clue]) -> Claim:
         values=lead.values,
     )
     repair = replace(Repair.dropping(columns), exposed=lead.exposed)
-    return Claim(finding, repair, columns if lead.severity == "error" else ())
+    return Candidate(finding, repair, columns if lead.severity == "error" else ())

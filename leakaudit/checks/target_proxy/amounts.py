@@ -4,21 +4,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from leakaudit.analysis.screening import has_clock, is_serial, miss_against_drift
+from leakaudit.analysis.screening import miss_against_drift
 from leakaudit.checks.target_proxy.search import (
     AMPLE_ROWS,
     CROWDED,
     FEW_LEVELS,
-    Clue,
     Partition,
-    Search,
+    ProxyCandidate,
+    ProxySearch,
 )
 from leakaudit.dataset import Frame
 from leakaudit.results.findings import Severity
 from leakaudit.stats.association import strongest_correlation
 from leakaudit.stats.bands import balanced_error, changes, expected_crossings, guess_by_band
 from leakaudit.stats.grouping import group_means
-from leakaudit.stats.monotone import monotone_pairs, one_way_share
+from leakaudit.stats.monotone import is_mostly_sorted, is_sorted, monotone_pairs
 
 _SCREEN_CHANGES = 0.4  # as a share of what a shuffle would give
 _SCREEN_CORRELATION = 0.8
@@ -26,20 +26,21 @@ _MOST_OFF_BAND = 0.01
 _STRAY_COST = 10  # a cut with strays must have that many times more rows crowding it
 _FEWEST_PAIRS = 30
 _ON_CURVE = 0.95
-_SORTED = 0.9
 _PERSISTENCE = 0.4
 _DRIFT = 0.3
 _KNOTS = 11
 
 
-def clues(search: Search) -> Iterator[Clue]:
+def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
     by_label = search.probe[np.argsort(search.frame.y[search.probe])]
     for partition in search.partitions:
-        if _keeps_to_bands(partition.codes[by_label]) and (clue := _banding(search, partition)):
-            yield clue
+        if _keeps_to_bands(partition.codes[by_label]) and (
+            candidate := _banding(search, partition)
+        ):
+            yield candidate
     for name in _rising_with_label(search):
-        if clue := _monotone(search, name) or _noisy_copy(search, name):
-            yield clue
+        if candidate := _monotone(search, name) or _noisy_copy(search, name):
+            yield candidate
 
 
 def _keeps_to_bands(codes: np.ndarray) -> bool:
@@ -48,7 +49,7 @@ def _keeps_to_bands(codes: np.ndarray) -> bool:
     return 0 < changes(codes) <= _SCREEN_CHANGES * by_chance + np.count_nonzero(counts)
 
 
-def _rising_with_label(search: Search) -> list[str]:
+def _rising_with_label(search: ProxySearch) -> list[str]:
     numbers = [i for i, name in enumerate(search.names) if search.frame[name].kind != "text"]
     values = np.vstack([search.probed[numbers], search.frame.y[search.probe]])
     ranks = np.array([np.searchsorted(np.sort(row), row) for row in values], float)
@@ -58,18 +59,20 @@ def _rising_with_label(search: Search) -> list[str]:
     return [search.names[i] for i in np.array(numbers, int)[rising]]
 
 
-def _structural(search: Search, clue: Clue, in_step_with_rows: bool) -> Clue | None:
+def _structural(
+    search: ProxySearch, candidate: ProxyCandidate, in_step_with_rows: bool
+) -> ProxyCandidate | None:
     """Two columns that both only rise along a time series agree without either leaking."""
     if not in_step_with_rows:
-        return clue
-    is_sorted = one_way_share(search.frame.y[search.order]) == 1
-    if has_clock(search.data) or len(search.frame) < AMPLE_ROWS or not is_sorted:
+        return candidate
+    in_order = is_sorted(search.frame.y[search.order])
+    if search.data.is_timed or len(search.frame) < AMPLE_ROWS or not in_order:
         return None
     doubt = " The rows are in that order too, so this may only be a shared trend."
-    return clue._replace(severity="warning", message=clue.message + doubt)
+    return candidate._replace(severity="warning", message=candidate.message + doubt)
 
 
-def _banding(search: Search, partition: Partition) -> Clue | None:
+def _banding(search: ProxySearch, partition: Partition) -> ProxyCandidate | None:
     name, by, codes = partition
     known = search.frame[name].present if by == "levels" else np.ones(len(codes), bool)
     y, bands = search.frame.y[known], codes[known]
@@ -88,18 +91,20 @@ def _banding(search: Search, partition: Partition) -> Clue | None:
     )
     pattern, rows = "gaps" if by == "gaps" else "banding", search.frame.rows[known][right]
     severity: Severity = "error" if search.is_sharp(surplus) else "warning"
-    clue = Clue(severity, pattern, (name,), message, rows, {"expected_overlap": round(crossings)})
-    return _structural(search, clue, search.comes_in_spells(codes) and _drifts(search, codes))
+    candidate = ProxyCandidate(
+        severity, pattern, (name,), message, rows, {"expected_overlap": round(crossings)}
+    )
+    return _structural(search, candidate, search.comes_in_spells(codes) and _drifts(search, codes))
 
 
-def _drifts(search: Search, codes: np.ndarray) -> bool:
+def _drifts(search: ProxySearch, codes: np.ndarray) -> bool:
     """Whether neighbouring rows are alike even within a band: more than a sort by band gives."""
     ranks = search.frame[search.target].ranks
     within = (ranks - group_means(codes, ranks)[codes])[search.order]
     return bool(within[1:] @ within[:-1] > _PERSISTENCE * (within @ within))
 
 
-def _monotone(search: Search, name: str) -> Clue | None:
+def _monotone(search: ProxySearch, name: str) -> ProxyCandidate | None:
     frame = search.frame
     known = ~np.isnan(frame[name].values)
     x, y = frame[name].values[known], frame.y[known]
@@ -119,16 +124,16 @@ def _monotone(search: Search, name: str) -> Clue | None:
     )
     evidence = {"pairs": pairs, "pairs_on_curve": on_curve}
     # Few points, far apart, can keep their order under honest noise: times against distances.
-    severity: Severity = "error" if pairs >= 2 * _FEWEST_PAIRS or is_serial(x) else "warning"
-    clue = Clue(severity, "monotone", (name,), message, frame.rows[known], evidence)
+    severity: Severity = "error" if pairs >= 2 * _FEWEST_PAIRS or frame[name].is_id else "warning"
+    candidate = ProxyCandidate(severity, "monotone", (name,), message, frame.rows[known], evidence)
     # Trends do not pause together, so ties that the two share show a real map.
     shared_ties = levels == (pairs, pairs) and search.independent[known].sum() >= pairs + 10
-    trending = one_way_share(frame.y[search.order]) >= _SORTED and not shared_ties
-    is_calendar = frame[name].kind == "date" or (x.min() > 1 and is_serial(x))
-    return None if trending and is_calendar else _structural(search, clue, trending)
+    trending = is_mostly_sorted(frame.y[search.order]) and not shared_ties
+    is_calendar = frame[name].kind == "date" or (x.min() > 1 and frame[name].is_id)
+    return None if trending and is_calendar else _structural(search, candidate, trending)
 
 
-def _noisy_copy(search: Search, name: str) -> Clue | None:
+def _noisy_copy(search: ProxySearch, name: str) -> ProxyCandidate | None:
     frame = search.frame
     known = ~np.isnan(frame[name].values) & search.independent
     x, y = frame[name].values[known], frame.y[known]
@@ -155,4 +160,6 @@ def _noisy_copy(search: Search, name: str) -> Clue | None:
         f"{name} alone explains {max(fits):.2%} of the variation in {search.target}, and follows "
         "it from row to row, as a slightly noisy copy would."
     )
-    return Clue("warning", "near-copy", (name,), message, frame.rows[known], {"r2": max(fits)})
+    return ProxyCandidate(
+        "warning", "near-copy", (name,), message, frame.rows[known], {"r2": max(fits)}
+    )

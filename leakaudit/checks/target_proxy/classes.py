@@ -6,10 +6,9 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import pyarrow.compute as pc
 
-from leakaudit.analysis.screening import is_serial_column
-from leakaudit.checks.target_proxy.search import Clue, Search
+from leakaudit.checks.target_proxy.search import ProxyCandidate, ProxySearch
 from leakaudit.checks.target_proxy.verdicts import (
-    Reading,
+    Classifier,
     allowed_error,
     beats_luck,
     by_strength,
@@ -26,37 +25,36 @@ from leakaudit.stats.bands import (
 _SCREEN_AGREEMENT = 0.7
 _STATUS_LEVELS = 12  # more levels than this, beyond the classes, and a column may be an entity
 _ROWS_PER_LEVEL = {"text": 5, "number": 20, "date": math.inf}
-_MOST_BANDS = 50
 
 
-def clues(search: Search) -> Iterator[Clue]:
+def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
     limits = search.limits
-    strong: list[Reading] = []
+    strong: list[Classifier] = []
     suspects: set[str] = set()
     for name in _screen(search):
-        readings = [
-            reading
-            for reading in _readings(search, name)
-            if reading.error <= limits["strong_error"] and beats_luck(search, reading)
+        classifiers = [
+            classifier
+            for classifier in _classifiers(search, name)
+            if classifier.error <= limits["strong_error"] and beats_luck(search, classifier)
         ]
-        if not readings:
+        if not classifiers:
             continue
         suspects.add(name)
-        if clue := next(filter(None, (by_structure(search, r) for r in readings)), None):
-            yield clue
+        if candidate := next(filter(None, (by_structure(search, r) for r in classifiers)), None):
+            yield candidate
         else:
-            strong.append(min(readings, key=lambda reading: reading.error))
+            strong.append(min(classifiers, key=lambda classifier: classifier.error))
     nearly_perfect = [
-        reading for reading in strong if reading.error <= allowed_error(search, reading)
+        classifier for classifier in strong if classifier.error <= allowed_error(search, classifier)
     ]
     if len(strong) > len(nearly_perfect) + 1:
         strong = nearly_perfect  # several strong columns are each other's rivals
     if strong:
         rivals = search.rival_error(search.classes, suspects)
-        yield from filter(None, (by_strength(search, reading, rivals) for reading in strong))
+        yield from filter(None, (by_strength(search, classifier, rivals) for classifier in strong))
 
 
-def _screen(search: Search) -> Collection[str]:
+def _screen(search: ProxySearch) -> Collection[str]:
     """The columns in whose order neighbouring rows mostly share a class."""
     classes = search.classes[search.probe]
     order = np.argsort(np.nan_to_num(search.probed, nan=np.inf), axis=1)
@@ -66,9 +64,9 @@ def _screen(search: Search) -> Collection[str]:
     return [search.names[i] for i in np.flatnonzero(agreement + unavoidable >= _SCREEN_AGREEMENT)]
 
 
-def _readings(search: Search, name: str) -> list[Reading]:
+def _classifiers(search: ProxySearch, name: str) -> list[Classifier]:
     column, classes = search.frame[name], search.classes
-    if is_serial_column(search.frame, column):
+    if column.is_id and column.is_whole:
         return []  # left to identifier-leak
     partitions = [(p.by, p.subject, p.codes) for p in search.partitions if p.name == name]
     kinds = len(np.unique(classes))
@@ -78,7 +76,7 @@ def _readings(search: Search, name: str) -> list[Reading]:
         initials = Column(name, pc.utf8_slice_codeunits(column.array, 0, 1))
         if initials.distinct <= kinds and column.distinct < len(classes) / 2:
             partitions.append(("levels", f"The first character of {name}", initials.codes))
-    readings = []
+    classifiers = []
     for by, subject, codes in partitions:
         levels = int(np.count_nonzero(np.bincount(codes)))
         is_status = levels * _ROWS_PER_LEVEL[column.kind] <= len(codes)
@@ -86,13 +84,15 @@ def _readings(search: Search, name: str) -> list[Reading]:
             guess = guess_by_level(codes, classes)
             error = balanced_error(guess, classes)
             pattern = "gaps" if by == "gaps" else "relabelling"
-            readings.append(Reading((name,), pattern, subject, guess == classes, error, levels))
-    if column.kind != "text" and column.distinct > kinds and kinds <= _MOST_BANDS:
-        readings += _cuts(search, name, kinds)
-    return readings
+            classifiers.append(
+                Classifier((name,), pattern, subject, guess == classes, error, levels)
+            )
+    if column.kind != "text" and column.distinct > kinds:
+        classifiers += _cuts(search, name, kinds)
+    return classifiers
 
 
-def _cuts(search: Search, name: str, kinds: int) -> Iterator[Reading]:
+def _cuts(search: ProxySearch, name: str, kinds: int) -> Iterator[Classifier]:
     values = search.frame[name].values
     known = ~np.isnan(values)
     classes = search.classes[known]
@@ -107,4 +107,4 @@ def _cuts(search: Search, name: str, kinds: int) -> Iterator[Reading]:
         right = np.zeros(len(values), bool)
         right[known] = guess == classes
         error = balanced_error(guess, classes)
-        yield Reading((name,), "threshold", subject, right, error, kinds + 3 * extra, cut)
+        yield Classifier((name,), "threshold", subject, right, error, kinds + 3 * extra, cut)

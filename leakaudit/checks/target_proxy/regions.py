@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leakaudit.checks.target_proxy.search import AMPLE_ROWS, Clue, Partition, Search
-from leakaudit.checks.target_proxy.verdicts import Reading, by_strength
+from leakaudit.checks.target_proxy.search import AMPLE_ROWS, Partition, ProxyCandidate, ProxySearch
+from leakaudit.checks.target_proxy.verdicts import Classifier, by_strength
 from leakaudit.dataset import Frame
 from leakaudit.stats.bands import balanced_error, changes, cross_table
 from leakaudit.stats.tails import binomial_tail
@@ -33,25 +33,25 @@ class Region(NamedTuple):
     inside: np.ndarray
     label: int
     is_flag: bool  # may be one of a few that together give the label
-    telling: bool  # worth a warning by itself
+    suffices: bool  # worth a warning by itself
 
 
-def clues(search: Search) -> Iterator[Clue]:
+def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
     rates = np.bincount(search.classes) / len(search.classes)
     regions = [r for partition in search.partitions for r in _regions(search, partition, rates)]
     if search.data.task == "binary":
         for label in (0, 1):
-            if clue := _union(
+            if candidate := _union(
                 search, [r for r in regions if r.is_flag and r.label == label], label
             ):
-                yield clue
+                yield candidate
     for region in regions:
-        if region.telling:
+        if region.suffices:
             # A stretch of neighbouring rows may be one entity or one spell, so it counts once.
             stretches = changes(region.inside[search.order]) // 2 + 1
             units = min(stretches, int((region.inside & search.independent).sum()))
-            if clue := _pure(search, search.frame, region, rates[region.label], units):
-                yield clue
+            if candidate := _pure(search, search.frame, region, rates[region.label], units):
+                yield candidate
 
 
 def _pure_levels(table: np.ndarray, rates: np.ndarray) -> np.ndarray:
@@ -60,7 +60,7 @@ def _pure_levels(table: np.ndarray, rates: np.ndarray) -> np.ndarray:
     return (sizes >= _FEWEST_ROWS) & (strays <= _IMPURITY * sizes * (1 - rates[commonest]))
 
 
-def _regions(search: Search, partition: Partition, rates: np.ndarray) -> Iterator[Region]:
+def _regions(search: ProxySearch, partition: Partition, rates: np.ndarray) -> Iterator[Region]:
     name, by, codes = partition
     table, column = cross_table(codes, search.classes), search.frame[name]
     binary = search.data.task == "binary"
@@ -72,16 +72,18 @@ def _regions(search: Search, partition: Partition, rates: np.ndarray) -> Iterato
             yield Region(name, where, inside, label, True, bool(level) or minority)
         elif by == "default" and level:
             is_amount = column.distinct > _AMOUNT_LEVELS and inside.mean() < 0.5
-            telling = minority or (binary and is_amount)
-            yield Region(name, f"{name} is off its usual value", inside, label, True, telling)
+            suffices = minority or (binary and is_amount)
+            yield Region(name, f"{name} is off its usual value", inside, label, True, suffices)
         elif by == "levels" and level < column.distinct:
             is_flag = column.distinct == 2
             is_status = column.kind == "text" and column.distinct <= _STATUS_LEVELS
-            telling = minority and (is_flag or is_status)
-            yield Region(name, f"{name} has one of its values", inside, label, is_flag, telling)
+            suffices = minority and (is_flag or is_status)
+            yield Region(name, f"{name} has one of its values", inside, label, is_flag, suffices)
 
 
-def _pure(search: Search, frame: Frame, region: Region, rate: float, units: int) -> Clue | None:
+def _pure(
+    search: ProxySearch, frame: Frame, region: Region, rate: float, units: int
+) -> ProxyCandidate | None:
     hits = region.inside & (frame.y == region.label)
     size, count = int(region.inside.sum()), int(hits.sum())
     chance = binomial_tail(units * count // size, units, rate)
@@ -92,10 +94,12 @@ def _pure(search: Search, frame: Frame, region: Region, rate: float, units: int)
         f"{rate:.0%} of all rows have. Chance would give about {size * rate:,.0f}."
     )
     evidence = {"rows_marked": size, "class_share": float(rate), "p_value": chance}
-    return Clue("warning", "pure-region", (region.name,), message, frame.rows[hits], evidence)
+    return ProxyCandidate(
+        "warning", "pure-region", (region.name,), message, frame.rows[hits], evidence
+    )
 
 
-def _union(search: Search, flags: Sequence[Region], label: int) -> Clue | None:
+def _union(search: ProxySearch, flags: Sequence[Region], label: int) -> ProxyCandidate | None:
     """A few flags, any one of which means the class, and none of which means the other."""
     members = search.classes == label
     covered = np.zeros(len(members), bool)
@@ -115,18 +119,18 @@ def _union(search: Search, flags: Sequence[Region], label: int) -> Clue | None:
         message = (
             f"{subject} gives {search.target} exactly, in {search.matches(covered == members)}."
         )
-        return Clue("error", "flags", tuple(used), message, search.frame.rows)
-    reading = Reading(tuple(used), "flags", subject, covered == members, error, len(used))
-    return by_strength(search, reading, search.rival_error(search.classes, used))
+        return ProxyCandidate("error", "flags", tuple(used), message, search.frame.rows)
+    classifier = Classifier(tuple(used), "flags", subject, covered == members, error, len(used))
+    return by_strength(search, classifier, search.rival_error(search.classes, used))
 
 
-def rare_clues(search: Search) -> Iterator[Clue]:
+def rare_candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
     """Fields too seldom filled in for the sample to judge, read again from every row."""
     data = search.data
     if not data.sampled:
         return
     usual = dict(_seldom_filled(search))
-    names = list(usual)[:_MOST_FETCHED]
+    names = data.coverage.first([*usual], _MOST_FETCHED, "columns that are seldom filled in")
     if not names:
         return
 
@@ -142,11 +146,11 @@ def rare_clues(search: Search) -> Iterator[Clue]:
         if _pure_levels(counts[None], rates)[0]:
             where = f"{name} is {'filled in' if np.isnan(usual[name]) else 'off its usual value'}"
             region = Region(name, where, inside, int(counts.argmax()), False, True)
-            if clue := _pure(search, frame, region, rates[region.label], int(counts.sum())):
-                yield clue
+            if candidate := _pure(search, frame, region, rates[region.label], int(counts.sum())):
+                yield candidate
 
 
-def _seldom_filled(search: Search) -> Iterator[tuple[str, float]]:
+def _seldom_filled(search: ProxySearch) -> Iterator[tuple[str, float]]:
     """Each column that is nearly always empty or one number, with that number or NaN.
 
     Those whose few sampled exceptions already differ in class are not worth a second pass.
@@ -167,6 +171,6 @@ def _seldom_filled(search: Search) -> Iterator[tuple[str, float]]:
             yield name, usual
 
 
-def _varies(search: Search, name: str, usual: float) -> bool:
-    moments = search.data.profile.moments([name])
+def _varies(search: ProxySearch, name: str, usual: float) -> bool:
+    moments = search.data.moments.over([name])
     return bool(moments.count[0] if np.isnan(usual) else moments.low[0] < moments.high[0])

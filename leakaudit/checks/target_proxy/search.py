@@ -7,9 +7,16 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.candidate import Thresholds
 from leakaudit.analysis.impact.repair import Values
-from leakaudit.analysis.screening import in_order, independent, probe_rows, probe_values
-from leakaudit.checks import Thresholds
+from leakaudit.analysis.screening import (
+    in_order,
+    independent,
+    probe_rows,
+    probe_values,
+    shortlist,
+    strongest,
+)
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.findings import Chart, Severity
 from leakaudit.stats.association import label_columns
@@ -26,9 +33,9 @@ _MOST_RIVALS = 60
 _DEFAULT_SHARE = 0.2
 
 
-class Clue(NamedTuple):
+class ProxyCandidate(NamedTuple):
     severity: Severity
-    pattern: str  # clues with the same pattern and severity become one finding
+    pattern: str  # candidates with the same pattern and severity become one finding
     columns: tuple[str, ...]
     message: str
     rows: np.ndarray  # the row numbers whose label is given away
@@ -39,7 +46,7 @@ class Clue(NamedTuple):
 
 
 class Partition(NamedTuple):
-    """A coarse reading of a column. For "gaps" and "default", 1 marks the filled-in rows."""
+    """A coarse binning of a column. For "gaps" and "default", 1 marks the filled-in rows."""
 
     name: str
     by: Literal["levels", "gaps", "default"]
@@ -54,11 +61,11 @@ class Partition(NamedTuple):
         }[self.by]
 
 
-class Search:
+class ProxySearch:
     def __init__(self, data: Dataset, limits: Thresholds, rng: Generator) -> None:
         self.data, self.limits, self.frame = data, limits, data.labelled
         self.target = str(data.roles.target)
-        self.names = data.shortlist(data.features, _MOST_COLUMNS)
+        self.names = shortlist(data, data.features, _MOST_COLUMNS)
         self.probe = probe_rows(data, _PROBE_ROWS, rng)
         self.probed = probe_values(self.frame, self.names, self.probe)
         self.classes = self.frame.y.astype(int) if data.has_classes else np.zeros(0, int)
@@ -91,12 +98,12 @@ class Search:
         return in_order(self.frame)
 
     def is_rare(self, chance: float) -> bool:
-        """Whether luck is ruled out, given how many columns and readings were tried."""
-        return chance * 3 * len(self.data.features) < self.limits["chance"]
+        """Whether luck is ruled out, given how many columns and classifiers were tried."""
+        return chance * 3 * len(self.data.features) < self.limits["alpha"]
 
     def is_sharp(self, crossings: float) -> bool:
         """Whether so many rows should overlap that seeing none rules out honest classes."""
-        return crossings * self.independent.mean() >= -np.log(self.limits["chance"])
+        return crossings * self.independent.mean() >= -np.log(self.limits["alpha"])
 
     def comes_in_spells(self, codes: np.ndarray) -> bool:
         """Whether each code holds for a stretch or two, as in a sorted file or along a trend."""
@@ -107,7 +114,7 @@ class Search:
         rest = [name for name in self.data.features if name not in suspects]
         if not rest:
             return 0.0
-        terms = [t for name in self.data.shortlist(rest, _MOST_RIVALS) for t in self._terms(name)]
+        terms = [t for name in strongest(self.data, rest, _MOST_RIVALS) for t in self._terms(name)]
         codes = dense_codes(classes[self.probe])
         indicators = label_columns(codes, classes=True)
         scores = left_out_predictions(np.array(terms).T, indicators, class_weights(codes))

@@ -9,49 +9,70 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from leakaudit.checks.target_proxy.search import AMPLE_ROWS, Clue, Partition, Search
+from leakaudit.checks.target_proxy.search import AMPLE_ROWS, Partition, ProxyCandidate, ProxySearch
+from leakaudit.dataset.label import MISTYPED_SHARE
 from leakaudit.results.findings import Severity
 from leakaudit.stats.bands import changes, cross_table
 
 _FEWEST_MARKED = 20
 _ROWS_PER_CLASS = 15
+_STRAYS_IN_LEVEL = 0.05
 
 
-def clues(search: Search) -> Iterator[Clue]:
+def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
     kinds = int(np.count_nonzero(np.bincount(search.classes)))
     if kinds < 3:
         return
     traits = [p for p in search.partitions if _follows_from_label(search, p, kinds)]
-    if clue := _one_hot(search, traits, kinds):
-        yield clue
+    if candidate := _one_hot(search, traits, kinds):
+        yield candidate
     elif search.independent.sum() >= max(AMPLE_ROWS, _ROWS_PER_CLASS * kinds):
         suspects = {trait.name for trait in traits}
         yield from filter(None, (_coarse_copy(search, trait, suspects) for trait in traits))
 
 
-def _follows_from_label(search: Search, partition: Partition, kinds: int) -> bool:
-    used = cross_table(partition.codes, search.classes) > 0
-    return 1 < used.any(axis=1).sum() < kinds and used.sum() == kinds
+def _level_of_each_class(search: ProxySearch, partition: Partition) -> np.ndarray:
+    return cross_table(search.classes, partition.codes).argmax(axis=1)
 
 
-def _one_hot(search: Search, traits: Sequence[Partition], kinds: int) -> Clue | None:
-    flags: dict[str, int] = {}
-    for trait in traits:
-        used = cross_table(trait.codes, search.classes) > 0
-        if used.any(axis=1).sum() == 2 and (sole := used[used.sum(axis=1) == 1]).size:
-            flags[trait.name] = int(sole.argmax())
-    rows = int(search.independent.sum())
-    if len(set(flags.values())) < kinds - 1 or rows < _ROWS_PER_CLASS * kinds:
-        return None
-    everywhere = search.matches(np.ones(len(search.frame), bool))
-    message = (
-        f"{len(flags)} columns each mark exactly one class, so together they give "
-        f"{search.target} in {everywhere}."
+def _as_its_class(search: ProxySearch, partition: Partition) -> np.ndarray:
+    """A mask of the rows that have their class's usual level."""
+    return _level_of_each_class(search, partition)[search.classes] == partition.codes
+
+
+def _follows_from_label(search: ProxySearch, partition: Partition, kinds: int) -> bool:
+    """Mistyped labels aside, which must be few beside the rows of every level."""
+    codes, follows = partition.codes, _as_its_class(search, partition)
+    strays = np.bincount(codes, ~follows) > _STRAYS_IN_LEVEL * np.bincount(codes)
+    is_exact = (~follows).mean() <= MISTYPED_SHARE and not strays.any()
+    return is_exact and 1 < len(np.unique(codes)) < kinds
+
+
+def _one_hot(search: ProxySearch, traits: Sequence[Partition], kinds: int) -> ProxyCandidate | None:
+    """Classes with hardly any rows need no column of their own."""
+    sizes = np.bincount(search.classes)
+    main = np.flatnonzero(
+        np.cumsum(np.sort(sizes))[sizes.argsort().argsort()] > MISTYPED_SHARE * sizes.sum()
     )
-    return Clue("error", "flags", tuple(flags), message, search.frame.rows)
+    flags: dict[str, int] = {}
+    right = np.isin(search.classes, main)
+    for trait in traits:
+        levels = _level_of_each_class(search, trait)[main]
+        sole = main[np.bincount(levels)[levels] == 1]
+        if len(np.unique(trait.codes)) == 2 and len(sole):
+            flags[trait.name] = int(sole[0])
+            right &= _as_its_class(search, trait)
+    rows = int(search.independent.sum())
+    if len(set(flags.values())) < max(len(main) - 1, 1) or rows < _ROWS_PER_CLASS * kinds:
+        return None
+    subject = f"{len(flags)} columns each mark" if len(flags) > 1 else f"{next(iter(flags))} marks"
+    message = f"{subject} one class, which gives {search.target} in {search.matches(right)}."
+    return ProxyCandidate("error", "flags", tuple(flags), message, search.frame.rows[right])
 
 
-def _coarse_copy(search: Search, trait: Partition, suspects: set[str]) -> Clue | None:
+def _coarse_copy(
+    search: ProxySearch, trait: Partition, suspects: set[str]
+) -> ProxyCandidate | None:
     if np.sort(np.bincount(trait.codes[search.independent], minlength=2))[-2] < _FEWEST_MARKED:
         return None
     if trait.by != "gaps" and (
@@ -59,15 +80,15 @@ def _coarse_copy(search: Search, trait: Partition, suspects: set[str]) -> Clue |
         or search.rival_error(trait.codes, suspects) < search.limits["rival_error"]
     ):
         return None
-    by_class = trait.codes[np.argsort(search.classes)]
+    by_class = _level_of_each_class(search, trait)[np.unique(search.classes)]
     is_cut = search.frame[search.target].kind == "number" and (
         changes(by_class) < len(np.unique(by_class))
     )
-    everywhere = search.matches(np.ones(len(search.frame), bool))
+    follows = _as_its_class(search, trait)
     message = (
-        f"{trait.subject} follows from {search.target} in {everywhere}, "
+        f"{trait.subject} follows from {search.target} in {search.matches(follows)}, "
         "so it rules some classes out."
     )
     severity: Severity = "error" if is_cut or trait.by == "gaps" else "warning"
     pattern = "gaps" if trait.by == "gaps" else "banding"
-    return Clue(severity, pattern, (trait.name,), message, search.frame.rows)
+    return ProxyCandidate(severity, pattern, (trait.name,), message, search.frame.rows[follows])

@@ -5,17 +5,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leakaudit.analysis.screening import has_clock
-from leakaudit.checks.target_proxy.search import AMPLE_ROWS, CROWDED, FEW_LEVELS, Clue, Search
+from leakaudit.analysis.screening import mistyped
+from leakaudit.checks.target_proxy.search import (
+    AMPLE_ROWS,
+    CROWDED,
+    FEW_LEVELS,
+    ProxyCandidate,
+    ProxySearch,
+)
+from leakaudit.dataset.label import MISTYPED_SHARE
 from leakaudit.results.findings import Chart
 from leakaudit.stats.bands import expected_crossings
 
 _FEWEST_IN_CLASS = 10
 _FEWEST_ROWS = 50
+_FLAWLESS_ROWS = 1000  # in each of two classes
 _LEAD = 4  # how many times more often rivals must be wrong
 
 
-class Reading(NamedTuple):
+class Classifier(NamedTuple):
     """One way to guess the class from some columns."""
 
     columns: tuple[str, ...]
@@ -31,106 +39,147 @@ class Reading(NamedTuple):
         return np.ones(len(self.right), bool) if self.cut is None else ~np.isnan(self.cut)
 
 
-def beats_luck(search: Search, reading: Reading) -> bool:
+def beats_luck(search: ProxySearch, classifier: Classifier) -> bool:
     """Against all the ways of dealing the same labels to the rows."""
-    kept = search.independent & reading.known
+    kept = search.independent & classifier.known
     counts = [count for count in np.bincount(search.classes[kept]).tolist() if count]
     if len(counts) < 2:
         return False
-    rows, wrong = sum(counts), int((~reading.right[kept]).sum())
+    rows, wrong = sum(counts), int((~classifier.right[kept]).sum())
     deals = math.lgamma(rows + 1) - sum(math.lgamma(count + 1) for count in counts)
-    as_good = reading.levels * math.log(len(counts)) - math.lgamma(wrong + 1)
+    as_good = classifier.levels * math.log(len(counts)) - math.lgamma(wrong + 1)
     as_good += wrong * math.log(rows * (len(counts) - 1))
     # The count of deals is too strict for a rare class, whose false alarms can outnumber it.
     return min(counts) >= _FEWEST_ROWS or search.is_rare(math.exp(min(as_good - deals, 0)))
 
 
-def allowed_error(search: Search, reading: Reading) -> float:
+def allowed_error(search: ProxySearch, classifier: Classifier) -> float:
     """Flags and gaps record events, and a record of an event is more often a little off."""
-    return search.limits["near_perfect_error"] * (2 if reading.cut is None else 1)
+    return search.limits["near_perfect_error"] * (2 if classifier.cut is None else 1)
 
 
-def _crossings(search: Search, reading: Reading) -> float:
+def _crossings(search: ProxySearch, classifier: Classifier) -> float:
     """For a cut without a miss, how many rows honest classes would put across it; else 0."""
-    if reading.cut is None or reading.error:
+    if classifier.cut is None or not _is_exact(search, classifier):
         return 0.0
-    return expected_crossings(reading.cut[reading.known], search.classes[reading.known])
+    return expected_crossings(classifier.cut[classifier.right], search.classes[classifier.right])
 
 
-def _is_trend(search: Search) -> bool:
-    return has_clock(search.data) and search.comes_in_spells(search.classes)
+def _is_exact(search: ProxySearch, classifier: Classifier) -> bool:
+    """Whether it is right in every row, but perhaps for a few mistyped labels."""
+    wrong = ~classifier.right[classifier.known]
+    if not wrong.any():
+        return True
+    if classifier.error > MISTYPED_SHARE or search.independent.sum() < AMPLE_ROWS:
+        return False
+    if classifier.cut is None:
+        return classifier.levels <= len(np.unique(search.classes))
+    values, classes = classifier.cut[classifier.known], search.classes[classifier.known]
+    ends = np.sort(
+        [
+            end(values[~wrong & (classes == c)])
+            for c in np.unique(classes[~wrong])
+            for end in (np.min, np.max)
+        ]
+    )[1:-1]
+    margin = np.abs(values[:, None] - ends).min(axis=1, initial=np.inf)
+    return bool((mistyped(wrong, margin) == wrong).all())
 
 
-def _numbers_entities(search: Search, reading: Reading) -> bool:
+def _is_trend(search: ProxySearch) -> bool:
+    return search.data.is_timed and search.comes_in_spells(search.classes)
+
+
+def _numbers_entities(search: ProxySearch, classifier: Classifier) -> bool:
     """Whether the column counts off the entities of a file that is sorted by class."""
-    column = search.frame[reading.columns[0]]
-    if reading.cut is None or column.distinct <= FEW_LEVELS // 2 or column.step != 1:
+    column = search.frame[classifier.columns[0]]
+    if classifier.cut is None or column.distinct <= FEW_LEVELS // 2 or not column.is_counter:
         return False
     return bool(
         (np.median(np.diff(column.levels)) <= 2 or np.median(column.counts) >= 3)
         and search.comes_in_spells(search.classes)
-        and search.comes_in_spells(column.codes)
     )
 
 
-def by_structure(search: Search, reading: Reading) -> Clue | None:
+def by_structure(search: ProxySearch, classifier: Classifier) -> ProxyCandidate | None:
     """An exact relabelling, or an exact cut through the thick of the values."""
-    if reading.error:
+    if not _is_exact(search, classifier):
         return None
-    matches = search.matches(reading.right[reading.known])
-    message = f"{reading.subject} gives {search.target} exactly, in {matches}."
+    matches = search.matches(classifier.right[classifier.known])
+    exactly = "" if classifier.error else " exactly,"
+    message = f"{classifier.subject} gives {search.target}{exactly} in {matches}."
     evidence = {}
-    if reading.cut is not None:
-        crossings = _crossings(search, reading)
+    if classifier.cut is not None:
+        crossings = _crossings(search, classifier)
         if (
             not search.is_sharp(crossings)
             or _is_trend(search)
-            or _numbers_entities(search, reading)
+            or _numbers_entities(search, classifier)
         ):
             return None
         message += f" Honest classes this close would overlap in about {crossings:,.0f} rows."
         evidence["expected_overlap"] = round(crossings)
-    rows = search.frame.rows[reading.right]
-    return Clue("error", reading.pattern, reading.columns, message, rows, evidence)
+    rows = search.frame.rows[classifier.right]
+    return ProxyCandidate("error", classifier.pattern, classifier.columns, message, rows, evidence)
 
 
-def by_strength(search: Search, reading: Reading, rivals: float) -> Clue | None:
+def by_strength(
+    search: ProxySearch, classifier: Classifier, rivals: float
+) -> ProxyCandidate | None:
     """An all but perfect guess is an error if the other columns are far behind.
 
-    A cut that is exact and somewhat crowded needs only half the lead, and half the rows.
+    An exact cut that is somewhat crowded, or holds on very many rows, needs only half the lead and
+    half the rows.
     """
     counts = np.sort(np.bincount(search.classes[search.independent], minlength=2))
-    is_measured = search.frame[reading.columns[0]].distinct > FEW_LEVELS // 2
-    ease = 2 if is_measured and _crossings(search, reading) >= CROWDED else 1
+    is_measured = search.frame[classifier.columns[0]].distinct > FEW_LEVELS // 2
+    is_flawless = not classifier.error and counts[-2] >= _FLAWLESS_ROWS
+    ease = 2 if is_flawless or (is_measured and _crossings(search, classifier) >= CROWDED) else 1
     if counts.sum() * ease < _FEWEST_ROWS or counts[-2] < _FEWEST_IN_CLASS or _is_trend(search):
         return None
-    alone = rivals >= max(search.limits["rival_error"] / ease, _LEAD * reading.error)
-    allowed = allowed_error(search, reading)
-    at_worst = reading.error + 2 * math.sqrt(reading.error / counts.sum())
-    if reading.error > allowed / 2 and not (alone and at_worst <= search.limits["strong_error"]):
+    alone = rivals >= max(search.limits["rival_error"] / ease, _LEAD * classifier.error)
+    allowed = allowed_error(search, classifier)
+    at_worst = classifier.error + 2 * math.sqrt(classifier.error / counts.sum())
+    if classifier.error > allowed / 2 and not (alone and at_worst <= search.limits["strong_error"]):
         return None
-    is_date = reading.cut is not None and search.frame[reading.columns[0]].kind == "date"
-    proven = alone and reading.error <= allowed and counts.sum() * ease >= AMPLE_ROWS
-    return _strong_clue(
-        search, reading, rivals, proven and not is_date and not _numbers_entities(search, reading)
+    is_date = classifier.cut is not None and search.frame[classifier.columns[0]].kind == "date"
+    proven = alone and classifier.error <= allowed and counts.sum() * ease >= AMPLE_ROWS
+    return _strong_candidate(
+        search,
+        classifier,
+        rivals,
+        proven and not is_date and not _numbers_entities(search, classifier),
     )
 
 
-def _strong_clue(search: Search, reading: Reading, rivals: float, proven: bool) -> Clue:
-    matches = search.matches(reading.right[reading.known])
-    message = f"{reading.subject} gives {search.target} in {matches}."
-    evidence = {"balanced_accuracy": 1 - reading.error}
+def _strong_candidate(
+    search: ProxySearch, classifier: Classifier, rivals: float, proven: bool
+) -> ProxyCandidate:
+    matches = search.matches(classifier.right[classifier.known])
+    message = f"{classifier.subject} gives {search.target} in {matches}."
+    evidence = {"balanced_accuracy": 1 - classifier.error}
     chart = None
     if rivals:
         message += (
-            f" That is a balanced accuracy of {1 - reading.error:.1%}, where a linear model "
+            f" That is a balanced accuracy of {1 - classifier.error:.1%}, where a linear model "
             f"of the other columns reaches {max(0, 1 - rivals):.0%}."
         )
         evidence["rival_balanced_accuracy"] = 1 - rivals
-        bars = (", ".join(reading.columns), 1 - reading.error), ("the other columns", 1 - rivals)
+        bars = (
+            (", ".join(classifier.columns), 1 - classifier.error),
+            ("the other columns", 1 - rivals),
+        )
         chart = Chart("bars", "How well the label is predicted", bars, y_label="balanced accuracy")
-    pattern = "near-copy" if reading.pattern in ("threshold", "relabelling") else reading.pattern
-    rows = search.frame.rows[reading.right]
-    return Clue(
-        "error" if proven else "warning", pattern, reading.columns, message, rows, evidence, chart
+    pattern = (
+        "near-copy" if classifier.pattern in ("threshold", "relabelling") else classifier.pattern
+    )
+    rows = search.frame.rows[classifier.right]
+    return ProxyCandidate(
+        "error" if proven else "warning",
+        pattern,
+        classifier.columns,
+        message,
+        rows,
+        evidence,
+        chart,
     )

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from leakaudit import arrays
-from leakaudit.checks.target_proxy.search import AMPLE_ROWS, FEW_LEVELS, Clue, Search
+from leakaudit.checks.target_proxy.search import AMPLE_ROWS, FEW_LEVELS, ProxyCandidate, ProxySearch
 from leakaudit.dataset import Frame
+from leakaudit.dataset.column import as_floats
 from leakaudit.stats.bands import cross_table
 from leakaudit.stats.grouping import joint_codes, representatives
 from leakaudit.stats.tails import binomial_tail
@@ -25,39 +25,41 @@ _MOST_WORDS = 6
 _MOST_CLASSES = 50
 
 
-def clues(search: Search) -> Iterator[Clue]:
-    if search.classes.max() >= _MOST_CLASSES:
+def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
+    frame = search.frame
+    texts = [name for name in search.data.of_kind("text") if frame[name].distinct > FEW_LEVELS // 2]
+    texts = [name for name in texts if _has_words(frame[name].array.take(search.probe[:_HEAD]))]
+    if texts and search.classes.max() >= _MOST_CLASSES:
+        search.data.coverage.leave_out(f"Read no words, with more than {_MOST_CLASSES} classes.")
         return
-    for name in search.names:
-        column = search.frame[name]
-        if column.kind == "text" and column.distinct > FEW_LEVELS // 2:
-            head = column.array.take(arrays.from_numpy(search.probe[:_HEAD]))
-            is_prose = arrays.to_mask(pc.match_substring(head, " ")).any()
-            if is_prose and (clue := _telling_words(search, name)):
-                yield clue
+    yield from filter(None, (_class_words(search, name) for name in texts))
+
+
+def _has_words(texts: pa.Array) -> bool:
+    return bool(pc.any(pc.match_substring(texts, " ")).as_py())
 
 
 def _words(texts: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:
     """Each use of a word by a text, once: the text's position, the word's code, and the words."""
     split = pc.ascii_split_whitespace(pc.utf8_lower(texts))
     words = pc.ascii_trim(pc.list_flatten(split), ".,;:!?()[]{}\"'").dictionary_encode()
-    owners = arrays.raw_values(pc.list_parent_indices(split), np.int64)
+    owners = pc.list_parent_indices(split).to_numpy()
     width = max(len(words.dictionary), 1)
-    uses = np.unique(owners * width + arrays.raw_values(words.indices, np.int32))
+    uses = np.unique(owners * width + words.indices.to_numpy())
     return uses // width, uses % width, words.dictionary
 
 
 def _mentions(frame: Frame, name: str, words: Sequence[str]) -> np.ndarray:
     """For each row, 1 more than the position of a listed word that it uses; else 0."""
     owners, codes, known = _words(frame[name].array)
-    listed = pc.index_in(known, value_set=arrays.from_strings(words))
-    position = np.nan_to_num(arrays.to_floats(listed) + 1)[codes]
+    listed = pc.index_in(known, value_set=pa.array(words))
+    position = np.nan_to_num(as_floats(listed) + 1)[codes]
     found = np.zeros(len(frame))
     np.maximum.at(found, owners, position)
     return found
 
 
-def _distinct_texts(search: Search, name: str) -> np.ndarray:
+def _distinct_texts(search: ProxySearch, name: str) -> np.ndarray:
     """Probe rows within the budget, without repeats: a repeated text may be one entity."""
     column = search.frame[name]
     probe = search.probe[search.independent[search.probe]]
@@ -67,9 +69,9 @@ def _distinct_texts(search: Search, name: str) -> np.ndarray:
     return rows[: max(_MOST_BYTES * len(search.frame) // column.array.nbytes, AMPLE_ROWS)]
 
 
-def _telling_words(search: Search, name: str) -> Clue | None:
+def _class_words(search: ProxySearch, name: str) -> ProxyCandidate | None:
     rows = _distinct_texts(search, name)
-    owners, codes, words = _words(search.frame[name].array.take(arrays.from_numpy(rows)))
+    owners, codes, words = _words(search.frame[name].array.take(rows))
     if not len(codes):
         return None
     classes = search.classes[rows]
@@ -96,16 +98,18 @@ def _telling_words(search: Search, name: str) -> Clue | None:
     if shares.max() < _WARN_SHARE:
         return None
     proven = (shares < _ERROR_SHARE).sum() <= 1 and len(rows) >= AMPLE_ROWS
-    return _clue(search, name, [words[word].as_py() for word in chosen], proven, shares.max())
+    return _candidate(search, name, [words[word].as_py() for word in chosen], proven, shares.max())
 
 
-def _clue(search: Search, name: str, words: list[str], proven: bool, share: float) -> Clue:
+def _candidate(
+    search: ProxySearch, name: str, words: list[str], proven: bool, share: float
+) -> ProxyCandidate:
     used = _mentions(search.frame, name, words) > 0
     message = (
         f"{name} holds {counted(len(words), 'word')} found with one class only, in "
         f"{search.matches(used)}. That gives away up to {share:.0%} of a class."
     )
-    return Clue(
+    return ProxyCandidate(
         "error" if proven else "warning",
         "words",
         (name,),

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from numpy.random import Generator
 
+from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds
 from leakaudit.analysis.impact import Repair, measure
-from leakaudit.checks import Claim, Outcome, Skip, Thresholds
 from leakaudit.checks.winners_curse.luck import Luck
 from leakaudit.checks.winners_curse.scored import Scored, scored_rows
 from leakaudit.dataset import Dataset
@@ -28,7 +28,7 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         top = max(luck.floor, *(scored.as_skill(metric, bound) for bound in reference[1]))
         if scored.as_skill(metric, claimed) - top >= limits["lead"] * (1 - luck.floor):
             finding = _out_of_reach(finding, metric, claimed, *reference)
-    return Outcome([Claim(finding)], data.rows)
+    return Outcome([Candidate(finding)], data.rows)
 
 
 def _claim(data: Dataset) -> tuple[Metric, float]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from leakaudit.checks import Skip
+from leakaudit.analysis.candidate import Skip
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.sides import TEST
 from leakaudit.results.metrics import Metric
@@ -54,11 +54,9 @@ def scored_rows(data: Dataset) -> Scored:
     split = data.split
     frame = data.fetch(data.roles.groups)
     labelled = ~np.isnan(frame.y)
-    rows, description = labelled & split.held_out(frame.side), "held-out rows"
+    rows, description = labelled & split.held_out(frame.side), split.scored_rows
     if (labelled & (frame.side == TEST)).any():
         rows, description = labelled & (frame.side == TEST), "test rows"
-    elif split.plan:
-        description = "rows, assuming that each was scored once in cross-validation"
     frame = frame.take(rows)
     if len(np.unique(frame.y)) < 2:
         raise Skip("the held-out rows have fewer than two different labels")

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from leakaudit.commands.init import hints
-from leakaudit.dataset import Column, Dataset
+from leakaudit.dataset import ColumnProfile, Dataset
 from leakaudit.dataset.label import read_label
 from leakaudit.dataset.sides import given_split, read_sides
 from leakaudit.errors import InputError
 from leakaudit.stats.grouping import joint_codes
+from leakaudit.stats.monotone import is_mostly_sorted
 
 _WRITTEN_DATE = re.compile(r"\d{1,2}[./-]\d{1,2}[./-]\d{2,4}\b.*")
 _FEWEST_GROUPS = 5
@@ -74,11 +75,7 @@ def guess_roles(data: Dataset) -> Guesses:
     )
 
 
-def _is_discrete(column: Column) -> bool:
-    return column.kind == "text" or (column.kind == "number" and column.step == 1)
-
-
-def _is_split(column: Column) -> bool:
+def _is_split(column: ColumnProfile) -> bool:
     if not hints.is_only(column.name, hints.SPLITS) or hints.words(column.name) == ["test"]:
         return False  # a bare `test` is as likely to be a test's result
     try:
@@ -89,7 +86,7 @@ def _is_split(column: Column) -> bool:
         return False
 
 
-def _is_label(column: Column) -> bool:
+def _is_label(column: ColumnProfile) -> bool:
     try:
         read_label(column, None)
     except InputError:
@@ -117,19 +114,18 @@ def _times(data: Dataset, names: Iterable[str]) -> list[str]:
     return sorted(usable, key=lambda name: (name not in dates, *_lateness(data.sample[name])))
 
 
-def _lateness(column: Column) -> tuple[bool, float]:
+def _lateness(column: ColumnProfile) -> tuple[bool, float]:
     return column.present.mean() < _MOSTLY, float(np.nanmean(column.values))
 
 
 def _counts_time(data: Dataset, name: str) -> bool:
     """A number named like a time may be a duration or a season, unless it orders the rows."""
-    steps = np.diff(data.run[name].values)
-    moving = steps[steps != 0]
-    is_ordered = len(moving) > 0 and (moving > 0).mean() >= 1 - 1 / _FEWEST_PERIODS
-    return bool(is_ordered) and data.sample[name].distinct >= _FEWEST_PERIODS
+    values = data.ordered_sample[name].values
+    rises = np.nansum(np.sign(np.diff(values))) > 0
+    return rises and is_mostly_sorted(values) and data.sample[name].distinct >= _FEWEST_PERIODS
 
 
-def _is_written_date(column: Column) -> bool:
+def _is_written_date(column: ColumnProfile) -> bool:
     if column.kind != "text" or not column.distinct:
         return False
     return all(_WRITTEN_DATE.fullmatch(text) for text in column.texts[:20].to_pylist())
@@ -139,22 +135,19 @@ def _is_id(data: Dataset, name: str) -> bool:
     column = data.sample[name]
     # A few repeats are copied rows; in a sample, they may be all that shows of a group.
     least = 1 if data.sampled else _MOSTLY
-    if not _is_discrete(column) or column.distinct < least * len(data.sample):
+    if not column.is_discrete or column.distinct < least * len(data.sample):
         return False
-    if set(hints.words(name)[-1:]) & set(hints.IDS):
-        return True
-    if column.kind == "text":
-        return not any(" " in text for text in column.texts[:20].to_pylist())
-    return bool(np.ptp(column.levels) < data.rows)  # a row counter
+    is_named = bool(set(hints.words(name)[-1:]) & set(hints.IDS))
+    return is_named or column.is_id
 
 
-def _is_key(column: Column) -> bool:
-    return _is_discrete(column) and 1 < column.distinct < column.present.sum()
+def _is_key(column: ColumnProfile) -> bool:
+    return column.is_discrete and 1 < column.distinct < column.present.sum()
 
 
 def _series(data: Dataset, keys: list[str], time: str) -> list[str]:
-    """Keys that have one row at most of the times, as in a panel."""
-    frame, found = data.run, []
+    """HashedKeys that have one row at most of the times, as in a panel."""
+    frame, found = data.ordered_sample, []
     periods = frame[time].distinct
     for name in keys:
         pairs = joint_codes(frame[name].codes, frame[time].codes).max() + 1

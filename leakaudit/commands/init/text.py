@@ -14,7 +14,7 @@ from leakaudit.commands.job import Job
 from leakaudit.config.options import SHARED
 from leakaudit.config.spec import Spec
 from leakaudit.dataset.roles import resolve_roles
-from leakaudit.dataset.runners import Progress
+from leakaudit.dataset.runners import Progress, no_progress
 from leakaudit.errors import InputError
 from leakaudit.reports.files import write_text
 
@@ -31,7 +31,7 @@ _ACCEPT_EXAMPLE = """\
 #     reason: Measured at admission, before the prediction is made."""
 
 
-def write_draft(job: Job, path: Path, progress: Progress | None = None) -> list[str]:
+def write_draft(job: Job, path: Path, progress: Progress = no_progress) -> list[str]:
     """Write the file, unless one is there. Returns those of its lines that take effect."""
     if os.path.lexists(path):
         raise InputError(f"{path} already exists. Remove it, or name another file with --config.")
@@ -41,7 +41,7 @@ def write_draft(job: Job, path: Path, progress: Progress | None = None) -> list[
         guesses = guess_roles(data)
     time, groups = next(iter(guesses.times), None), tuple(guesses.groups)
     spec = structs.replace(data.spec, horizon=job.spec.horizon, cv=job.spec.cv)
-    resolve_roles(structs.replace(spec, time=time, group=groups), data.source.schema, ())
+    resolve_roles(structs.replace(spec, time=time, group=groups), data.source)
     text = _draft(guesses, spec, path)
     write_text(str(path), text)
     return [line for line in text.splitlines() if line and not line.startswith("#")]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from leakaudit.commands.probe.layout import Layout
+from leakaudit.commands.probe.holdout import Holdout
 from leakaudit.commands.probe.output import as_numbers
 from leakaudit.dataset.roles import Roles
 from leakaudit.stats.grouping import dense_codes, joint_codes, representatives
@@ -19,13 +19,6 @@ _FEW_LEVELS = 12
 _ROWS_PER_LEVEL = 4
 _PUSHED_SHARE = 0.7
 _REGULAR = 0.8
-
-
-def _is_id(column: pd.Series, values: np.ndarray) -> bool:
-    if column.dtype.kind in "fMm" or len(np.unique(values)) < len(values):
-        return False
-    counts_up = bool((np.diff(values) > 0).all()) or np.ptp(values) < 2 * len(values)
-    return column.dtype.kind not in "iu" or counts_up
 
 
 def _places_rows(column: pd.Series, values: np.ndarray, time: np.ndarray) -> bool:
@@ -64,9 +57,9 @@ def _from_rows(column: pd.Series, rows: np.ndarray, donors: np.ndarray) -> pd.Se
 class Alterer:
     table: pd.DataFrame
     roles: Roles
-    layout: Layout
+    holdout: Holdout
     rng: Generator
-    index_levels: tuple[str, ...]
+    keys: tuple[str, ...]  # ids, and the levels of the index
 
     @cached_property
     def numbers(self) -> dict[str, np.ndarray]:
@@ -75,14 +68,13 @@ class Alterer:
     @cached_property
     def alterable(self) -> list[str]:
         """Every column but the label and those that say which row this is."""
-        roles, timeline = self.roles, self.layout.timeline
+        roles, timeline = self.roles, self.holdout.timeline
         fixed = {roles.target, roles.split, roles.order, roles.series, *roles.groups}
-        fixed.update(self.index_levels)
+        fixed.update(self.keys)
         return [
             name
             for name, values in self.numbers.items()
             if name not in fixed and np.isfinite(values).any()
-            if not _is_id(self.table[name], values)
             if not (timeline and _places_rows(self.table[name], values, timeline.time))
         ]
 
@@ -147,21 +139,21 @@ class Alterer:
 
     def labels(self, mask: np.ndarray) -> pd.DataFrame:
         """Another label, among those that occur, in every labelled row under the mask."""
-        known = np.flatnonzero(~np.isnan(self.layout.y))
-        codes = dense_codes(self.layout.y[known])
+        known = np.flatnonzero(~np.isnan(self.holdout.y))
+        codes = dense_codes(self.holdout.y[known])
         examples, changing = known[representatives(codes)], mask[known]
         moved = codes[changing] + self.rng.integers(1, len(examples), changing.sum())
         return self._with_labels(known[changing], examples[moved % len(examples)])
 
     def labels_shuffled(self, mask: np.ndarray) -> pd.DataFrame:
-        rows = np.flatnonzero(mask & ~np.isnan(self.layout.y))
+        rows = np.flatnonzero(mask & ~np.isnan(self.holdout.y))
         return self._with_labels(rows, self.rng.permutation(rows))
 
     def labels_favouring(
         self, table: pd.DataFrame, mask: np.ndarray, score: np.ndarray
     ) -> pd.DataFrame:
         """Under the mask, the highest label where the score is high, and the lowest elsewhere."""
-        y, target = self.layout.y, self.roles.target
+        y, target = self.holdout.y, self.roles.target
         assert target is not None
         donors = np.where(score > np.median(score), np.nanargmax(y), np.nanargmin(y))
         labelled = ~np.isnan(y[mask])

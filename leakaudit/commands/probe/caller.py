@@ -59,13 +59,12 @@ class Caller:
     axes: Axes
     target: str | None
     seed: int
-    progress: Progress | None
+    progress: Progress
     calls: int = 0
 
     def __call__(self, table: pd.DataFrame, what: str = "The function") -> Output:
         """`what` completes "... raised KeyError"."""
-        if self.progress:
-            self.progress("Running the function", self.calls, max(MOST_CALLS, self.calls + 1))
+        self.progress("Running the function", self.calls, max(MOST_CALLS, self.calls + 1))
         self.calls += 1
         given = self.axes.restored(table)
         with _seeded(self.seed), running(what):

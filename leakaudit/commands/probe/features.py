@@ -11,8 +11,8 @@ import numpy as np
 
 from leakaudit.commands.probe.alterations import Push
 from leakaudit.commands.probe.caller import MOST_CALLS
+from leakaudit.commands.probe.holdout import Timeline
 from leakaudit.commands.probe.lab import Lab, Run
-from leakaudit.commands.probe.layout import Timeline
 from leakaudit.commands.probe.proofs import Cause, Proofs
 from leakaudit.commands.probe.rescaling import is_refit
 from leakaudit.commands.probe.structure import by_position, reselected, rows_come_or_gone
@@ -41,7 +41,7 @@ class _Move:
 def _observe(
     lab: Lab, run: Run, watched: np.ndarray, experiment: str, proofs: Proofs
 ) -> dict[str, np.ndarray]:
-    """Record changes of structure, and return the changes of value that are still unexplained."""
+    """Record changes of structure, and return the changes of value."""
     swapped = reselected(lab, lab.baseline, run)
     if Cause.SELECTED_BY_LABELS not in proofs:
         for name in swapped:
@@ -50,19 +50,19 @@ def _observe(
         return {}
     moves = lab.moved(run, watched)
     steady = [name for name in lab.comparable if name not in moves]
-    if not lab.layout.timeline and not swapped and lab.extra_rows_differ(run, steady):
+    if not lab.holdout.timeline and not swapped and lab.extra_rows_differ(run, steady):
         proofs.add(Cause.RESAMPLED, experiment)
     if len(turnover := rows_come_or_gone(lab, run, watched)) and Cause.RESAMPLED not in proofs:
         proofs.add(Cause.FILTERED, experiment, rows=turnover)
-    return {name: rows for name, rows in moves.items() if not proofs.blames(name)}
+    return moves
 
 
 def change_features(lab: Lab, proofs: Proofs) -> None:
-    layout = lab.layout
-    altered, watched = layout.held_out, layout.training
-    if layout.only_folds:
-        altered = layout.held_out & (np.cumsum(layout.held_out) % 2 == 0)
-        watched = layout.held_out & ~altered
+    holdout = lab.holdout
+    altered, watched = holdout.held_out, holdout.training
+    if holdout.only_folds:
+        altered = holdout.held_out & (np.cumsum(holdout.held_out) % 2 == 0)
+        watched = holdout.held_out & ~altered
     for push in _PUSHES:
         run = lab.run_on_features(altered, push, _ALL)
         for name, rows in _observe(lab, run, watched, _ALL, proofs).items():
@@ -70,7 +70,7 @@ def change_features(lab: Lab, proofs: Proofs) -> None:
 
 
 def _possible_cuts(lab: Lab, timeline: Timeline) -> np.ndarray:
-    times = np.intersect1d(timeline.time[lab.layout.held_out], timeline.moments[1:])
+    times = np.intersect1d(timeline.time[lab.holdout.held_out], timeline.moments[1:])
     late = times[times >= np.quantile(timeline.moments, _EARLIEST_CUT)]
     return late if len(late) else times
 
@@ -112,8 +112,8 @@ def _truncated(
     lab: Lab, timeline: Timeline, cut: float
 ) -> tuple[Run, dict[str, np.ndarray]] | None:
     """Shows what altering cannot: counts of later rows, and their times and keys."""
-    later = lab.layout.held_out & (timeline.time >= cut)
-    if not (lab.layout.held_out & ~later).any():
+    later = lab.holdout.held_out & (timeline.time >= cut)
+    if not (lab.holdout.held_out & ~later).any():
         return None
     try:
         run = lab.run(lab.alterer.table[~later], _CUT_OFF)
@@ -160,12 +160,11 @@ def change_later_rows(lab: Lab, timeline: Timeline, proofs: Proofs) -> None:
 
     def record(run: Run, found: dict[str, np.ndarray], experiment: str, cut: float) -> None:
         for name, rows in found.items():
-            if not proofs.blames(name):
-                refit = _refitted(lab, run, name, timeline.time < cut)
-                moves[name].append(_Move(experiment, cut, rows, refit))
+            refit = _refitted(lab, run, name, timeline.time < cut)
+            moves[name].append(_Move(experiment, cut, rows, refit))
 
     for turn, cut in enumerate(spread):
-        later = lab.layout.held_out & (timeline.time >= cut)
+        later = lab.holdout.held_out & (timeline.time >= cut)
         run = lab.run_on_features(later, _PUSHES[turn % len(_PUSHES)], _ALTERED)
         record(run, _observe(lab, run, timeline.time < cut, _ALTERED, proofs), _ALTERED, cut)
     for cut in dict.fromkeys([*aimed, *(spread[turn] for turn in _TRUNCATED)]):

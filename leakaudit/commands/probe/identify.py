@@ -63,7 +63,7 @@ def _by_place(alterer: Alterer, baseline: Output, given: Given) -> Iterator[Matc
     if baseline.rows >= len(given.table) or not renumbered:
         yield from map(matchers.by_index, _orders(alterer))
     # In a time series, a few rows fewer is far more likely a warm-up than resampling.
-    resampled = baseline.rows > given.training.sum() and not alterer.layout.timeline
+    resampled = baseline.rows > given.training.sum() and not alterer.holdout.timeline
     if resampled or baseline.rows == given.training.sum() or baseline.rows >= len(given.table):
         yield matchers.training_first
     if baseline.rows == len(given.table.dropna()):
@@ -84,7 +84,7 @@ def _passed_through(alterer: Alterer, baseline: Output) -> dict[str, str]:
     """Output columns that may be input columns: by name or, in an array, by their values."""
     inputs = alterer.numbers
     found = {name: name for name in baseline.columns if name in inputs}
-    if not baseline.named and not alterer.layout.timeline:  # a lag holds the same values too
+    if not baseline.named and not alterer.holdout.timeline:  # a lag holds the same values too
         for name, values in [*baseline.columns.items()][:_MOST_COLUMNS]:
             if source := matchers.source_of(values, inputs):
                 found.setdefault(name, source)
@@ -106,7 +106,7 @@ def _by_keys(alterer: Alterer, baseline: Output, anchors: dict[str, str]) -> Ite
         keys = {name: anchors[name] for name in names if name}
         if keys and (~alterer.table.duplicated([*keys.values()])).mean() >= _DISTINCT:
             yield matchers.by_keys(keys)
-    for name in roles.groups if not alterer.layout.timeline else ():
+    for name in roles.groups if not alterer.holdout.timeline else ():
         if name in anchors and len(np.unique(baseline.columns[name])) == baseline.rows:
             yield matchers.by_group(name)
 
@@ -116,7 +116,7 @@ def _agreement(
 ) -> int:
     """How many cells of passed-through columns the match explains."""
     rows, cells = np.flatnonzero(positions >= 0), 0
-    if (positions == matchers.EXTRA).any() and 2 * len(rows) < alterer.layout.training.sum():
+    if (positions == matchers.EXTRA).any() and 2 * len(rows) < alterer.holdout.training.sum():
         return 0  # resampling keeps the training rows; these are summaries that equal a few
     for name, source in anchors.items():
         given = alterer.numbers[source][positions[rows]]
@@ -181,7 +181,7 @@ def _traced(call: Call, alterer: Alterer, baseline: Output, maps: list[np.ndarra
 
 def choose_matcher(call: Call, alterer: Alterer, baseline: Output) -> tuple[Matcher, bool]:
     """How to match rows, and whether anything bears that out."""
-    given = Given(alterer.table, alterer.layout.training)
+    given = Given(alterer.table, alterer.holdout.training)
     if _carries_index(call, alterer.table, baseline):
         return matchers.by_index(matchers.in_file_order), True
     anchors = _passed_through(alterer, baseline)

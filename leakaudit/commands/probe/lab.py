@@ -64,7 +64,7 @@ class Lab:
 
     def __init__(self, caller: Caller, alterer: Alterer, ignored: Collection[str]) -> None:
         self.caller = caller
-        self.alterer, self.layout, self.ignored = alterer, alterer.layout, ignored
+        self.alterer, self.holdout, self.ignored = alterer, alterer.holdout, ignored
         self.notes: list[str] = []
         self.random: set[str] = set()
         self.random_columns = self.random_rows = False  # whether the set of them varies by itself
@@ -89,7 +89,7 @@ class Lab:
         return [name for name, tolerance in self._tolerance.items() if tolerance < np.inf]
 
     def _matched(self, output: Output, table: pd.DataFrame, rows: np.ndarray) -> Run:
-        positions = self._matcher(output, Given(table, self.layout.training[rows]))
+        positions = self._matcher(output, Given(table, self.holdout.training[rows]))
         positions = np.where(positions >= 0, rows[positions.clip(0)], positions)
         return Run(table, output, positions, len(self.alterer.table))
 

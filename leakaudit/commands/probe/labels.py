@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from leakaudit.commands.probe.holdout import Timeline
 from leakaudit.commands.probe.lab import Lab, Run
-from leakaudit.commands.probe.layout import Timeline
 from leakaudit.commands.probe.output import as_numbers
 from leakaudit.commands.probe.proofs import Cause, Proofs
 from leakaudit.commands.probe.structure import by_position, reselected, rows_come_or_gone, sources
@@ -25,7 +25,7 @@ def _against_selection(lab: Lab, proofs: Proofs) -> None:
     The held-out features are replaced by loud noise. Then only the labels change, to follow a
     column that the function left out.
     """
-    alterer, held_out = lab.alterer, lab.layout.held_out
+    alterer, held_out = lab.alterer, lab.holdout.held_out
     returned = lab.features_of(lab.baseline.output)
     used = {*returned, *sources(lab, lab.baseline, returned)}
     unused = [n for n in alterer.alterable if n not in used and n in alterer.measures]
@@ -42,14 +42,14 @@ def _against_selection(lab: Lab, proofs: Proofs) -> None:
 
 def _observe(lab: Lab, run: Run, watched: np.ndarray, proofs: Proofs) -> Moves:
     """Record changes of structure, and return the changes of value."""
-    layout, swapped = lab.layout, reselected(lab, lab.baseline, run)
+    holdout, swapped = lab.holdout, reselected(lab, lab.baseline, run)
     for name in swapped:
         proofs.add(Cause.SELECTED_BY_LABELS, _ALL, name)
     if swapped and by_position(lab.baseline, run):
         return {}
     moves = lab.moved(run, watched)
-    steady = [] if layout.timeline else [name for name in lab.comparable if name not in moves]
-    turnover = rows_come_or_gone(lab, run, layout.training)
+    steady = [] if holdout.timeline else [name for name in lab.comparable if name not in moves]
+    turnover = rows_come_or_gone(lab, run, holdout.training)
     added = run.repeats != lab.baseline.repeats or lab.extra_rows_differ(run, steady)
     if len(turnover) or (added and not swapped):
         proofs.add(Cause.RESAMPLED, _ALL, rows=turnover)
@@ -77,7 +77,7 @@ def _judge_in_time(timeline: Timeline, cut: float, moves: Moves, proofs: Proofs)
 
 def _in_time(lab: Lab, timeline: Timeline, moves: Moves, proofs: Proofs) -> None:
     """A feature may use labels that were known by its time, so each suspect gets a closer look."""
-    time, held_out = timeline.time, lab.layout.held_out
+    time, held_out = timeline.time, lab.holdout.held_out
     first = np.nanmin(time[held_out])
     for name, rows in moves.items():
         early = rows[time[rows] < first]
@@ -100,22 +100,22 @@ def _in_time(lab: Lab, timeline: Timeline, moves: Moves, proofs: Proofs) -> None
 
 def change_labels(lab: Lab, proofs: Proofs) -> Run:
     """Returns the run on shuffled held-out labels, which can owe the real ones nothing."""
-    layout, alterer = lab.layout, lab.alterer
-    held_out, everything = layout.held_out, np.ones(len(layout.y), bool)
-    watched = held_out if layout.only_folds and not layout.timeline else everything
+    holdout, alterer = lab.holdout, lab.alterer
+    held_out, everything = holdout.held_out, np.ones(len(holdout.y), bool)
+    watched = held_out if holdout.only_folds and not holdout.timeline else everything
     copies = alterer.labels(held_out), alterer.labels_shuffled(held_out)
     runs = [(lab.run(table, _ALL), watched) for table in copies]
     shuffled = runs[-1][0]
-    if layout.fold is not None and not layout.only_folds and not layout.timeline:
-        runs.append((lab.run(alterer.labels(layout.fold), _ALL), layout.fold))
+    if holdout.fold is not None and not holdout.only_folds and not holdout.timeline:
+        runs.append((lab.run(alterer.labels(holdout.fold), _ALL), holdout.fold))
     moves: Moves = {}
     for run, rows_watched in runs:
         for name, rows in _observe(lab, run, rows_watched, proofs).items():
             moves[name] = np.union1d(moves.get(name, rows), rows)
     if Cause.SELECTED_BY_LABELS not in proofs:
         _against_selection(lab, proofs)
-    if layout.timeline:
-        _in_time(lab, layout.timeline, moves, proofs)
+    if holdout.timeline:
+        _in_time(lab, holdout.timeline, moves, proofs)
     else:
         for name, rows in moves.items():
             proofs.add(Cause.HELD_OUT_LABELS, _ALL, name, rows)

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
+
+NO_ROWS = np.zeros(0, int)
 
 
 class Cause(Enum):
@@ -19,13 +22,27 @@ class Cause(Enum):
     FILTERED = auto()
 
 
+SELECTIONS = (Cause.SELECTED_BY_LABELS, Cause.SELECTED_BY_FEATURES)
+
+
+class Moved(NamedTuple):
+    """How one column moved."""
+
+    rows: np.ndarray
+    ahead: int | None  # how many rows it reads ahead
+
+
 @dataclass
 class Proof:
-    """The columns and rows that one cause moved."""
+    """The columns that one cause moved, or the rows that it made come and go."""
 
     experiment: str  # completes "With ...,": "only the held-out labels changed"
-    columns: dict[str, int | None] = field(default_factory=dict)  # rows that each reads ahead
-    rows: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    columns: dict[str, Moved] = field(default_factory=dict)
+    turnover: np.ndarray = field(default_factory=NO_ROWS.copy)
+
+    @property
+    def rows(self) -> np.ndarray:
+        return np.unique(np.concatenate([self.turnover, *(m.rows for m in self.columns.values())]))
 
 
 class Proofs(dict[Cause, Proof]):
@@ -34,16 +51,16 @@ class Proofs(dict[Cause, Proof]):
         cause: Cause,
         experiment: str,
         column: str | None = None,
-        rows: np.ndarray | None = None,
+        rows: np.ndarray = NO_ROWS,
         ahead: int | None = None,
     ) -> None:
         proof = self.setdefault(cause, Proof(experiment))
-        if column is not None:
-            proof.columns[column] = ahead
-        if rows is not None:
-            proof.rows = np.union1d(proof.rows, rows)
+        if column is None:
+            proof.turnover = np.union1d(proof.turnover, rows)
+        else:
+            known = proof.columns.get(column, Moved(NO_ROWS, None)).rows
+            proof.columns[column] = Moved(np.union1d(known, rows), ahead)
 
     def blames(self, column: str) -> bool:
-        """Whether the column's values are explained already. Being selected explains none."""
-        selections = (Cause.SELECTED_BY_LABELS, Cause.SELECTED_BY_FEATURES)
-        return any(column in p.columns for cause, p in self.items() if cause not in selections)
+        """Whether some experiment has moved the column's values."""
+        return any(column in p.columns for cause, p in self.items() if cause not in SELECTIONS)

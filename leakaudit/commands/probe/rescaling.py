@@ -5,19 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from leakaudit.stats.association import standardised
+from leakaudit.stats.precision import SIX_DIGITS
+from leakaudit.stats.sampling import thinned
 
 _DEGREE = 9
 _ROWS_PER_TERM = 4
 _MOST_ROWS = 2000
 _LEFT_OVER = 2e-4  # of the change; ranks among many rows leave ten times as much
-_SINGLE_PRECISION = 1e-6
 
 
 def _explains(terms: Sequence[np.ndarray], before: np.ndarray, after: np.ndarray) -> bool:
     basis = standardised(np.column_stack(terms))
     centred = after - after.mean()
     residual = centred - basis @ np.linalg.lstsq(basis, centred)[0]
-    allowed = _LEFT_OVER * np.sqrt(np.mean((after - before) ** 2)) + _SINGLE_PRECISION * after.std()
+    allowed = _LEFT_OVER * np.sqrt(np.mean((after - before) ** 2)) + SIX_DIGITS * after.std()
     return bool(residual.std() <= allowed)
 
 
@@ -33,7 +34,7 @@ def is_refit(before: np.ndarray, after: np.ndarray, inputs: Sequence[np.ndarray]
     for values in (before, after):
         unclipped &= (values > values[known].min()) & (values < values[known].max())
     rows = np.flatnonzero(unclipped if 2 * unclipped.sum() > known.sum() else known)
-    rows = rows[:: len(rows) // _MOST_ROWS + 1]
+    rows = thinned(rows, _MOST_ROWS)
     before, after = before[rows], after[rows]
     levels = len(np.unique(before))
     degree = int(np.clip(levels // _ROWS_PER_TERM, 1, _DEGREE))

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 
 from leakaudit.analysis.impact import Repair, measure
 from leakaudit.commands.probe.lab import Lab, Run
@@ -15,17 +16,24 @@ from leakaudit.results.findings import Impact
 
 
 def _impact(
-    data: Dataset, lab: Lab, honest: dict[str, np.ndarray], blamed: Collection[str], phrase: str
+    data: Dataset,
+    lab: Lab,
+    honest: dict[str, np.ndarray],
+    blamed: Collection[str],
+    phrase: str,
+    rng: Generator,
 ) -> Impact | None:
-    """The blamed columns against the honest ones, beside the features that neither names."""
-    layout, first = lab.layout, lab.baseline
-    rows = first.present & ~np.isnan(layout.y) & (layout.training | layout.held_out)
-    if len(np.unique(layout.y[rows])) < 2 or len(np.unique(layout.held_out[rows])) < 2:
+    """The blamed columns against the honest ones, beside the features that no finding names."""
+    holdout, first = lab.holdout, lab.baseline
+    rows = first.present & ~np.isnan(holdout.y) & (holdout.training | holdout.held_out)
+    if len(np.unique(holdout.y[rows])) < 2 or len(np.unique(holdout.held_out[rows])) < 2:
         return None
     # Numbered names cannot clash with the three roles that are added here.
-    names = {name: f"x{number}" for number, name in enumerate(lab.features_of(first.output))}
+    names = {
+        name: f"x{number}" for number, name in enumerate(dict.fromkeys([*data.features, *blamed]))
+    }
     columns = {alias: first[name] for name, alias in names.items()}
-    columns |= {"y": layout.y, "split": layout.held_out}
+    columns |= {"y": holdout.y, "split": holdout.held_out}
     if groups := data.roles.groups:
         columns["group"] = pd.factorize(lab.alterer.table[groups[0]])[0]
     spec = Spec(
@@ -36,22 +44,24 @@ def _impact(
         metric=data.spec.metric,
         seed=data.spec.seed,
     )
-    scored = build_dataset(open_source([pd.DataFrame(columns)[rows]], spec), spec)
+    scored = build_dataset(open_source([pd.DataFrame(columns)[rows]], spec))
     repair = Repair(
         phrase,
         drop=tuple(names[name] for name in blamed),
         refit=lambda frame, _: {name: each[rows][frame.rows] for name, each in honest.items()},
     )
-    measured = measure(scored, repair, np.random.default_rng(data.spec.seed))
+    measured = measure(scored, repair, rng)
     return measured.impact if measured else None
 
 
-def impact_of_columns(data: Dataset, lab: Lab, columns: Collection[str]) -> Impact | None:
-    return _impact(data, lab, {}, columns, Repair.dropping([*columns]).phrase)
+def impact_of_columns(
+    lab: Lab, columns: Collection[str], data: Dataset, rng: Generator
+) -> Impact | None:
+    return _impact(data, lab, {}, columns, Repair.dropping([*columns]).phrase, rng)
 
 
-def impact_of_selection(data: Dataset, lab: Lab, blind: Run) -> Impact | None:
+def impact_of_selection(lab: Lab, blind: Run, data: Dataset, rng: Generator) -> Impact | None:
     """`blind` is the run in which the held-out labels were shuffled."""
     honest = {name: blind[name] for name in lab.features_of(blind.output)}
     chosen = lab.features_of(lab.baseline.output)
-    return _impact(data, lab, honest, chosen, "when chosen without the held-out labels")
+    return _impact(data, lab, honest, chosen, "when chosen without the held-out labels", rng)

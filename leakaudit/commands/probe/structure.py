@@ -6,6 +6,7 @@ import numpy as np
 
 from leakaudit.commands.probe.lab import Lab, Run
 from leakaudit.stats.association import standardised
+from leakaudit.stats.sampling import thinned
 
 _EXACT = 1 - 1e-6
 _MOST_ROWS = 500
@@ -17,7 +18,7 @@ def _varies(run: Run, name: str, rows: np.ndarray) -> bool:
 
 def sources(lab: Lab, run: Run, names: Sequence[str]) -> list[str | None]:
     """For each of these output columns, the input column that it copies, up to scale."""
-    rows = np.flatnonzero(lab.layout.training & run.present)[:_MOST_ROWS]
+    rows = thinned(np.flatnonzero(lab.holdout.training & run.present), _MOST_ROWS)
     if not names or not len(rows):
         return [None] * len(names)
     inputs = [*lab.alterer.numbers]
@@ -38,7 +39,7 @@ def _swapped_sources(lab: Lab, first: Run, second: Run) -> list[str]:
     if len(names[0]) != len(names[1]):
         changed = {*sources(lab, first, names[0])} ^ {*sources(lab, second, names[1])}
         return sorted(filter(None, changed)) or sorted({*names[0]} ^ {*names[1]})
-    rows = lab.layout.training & first.present & second.present
+    rows = lab.holdout.training & first.present & second.present
     moved = [n for n in names[0] if not np.array_equal(first[n][rows], second[n][rows], True)]
     pairs = zip(sources(lab, first, moved), sources(lab, second, moved), strict=True)
     swaps = {before: after for before, after in pairs if before and after and before != after}
@@ -53,7 +54,7 @@ def reselected(lab: Lab, first: Run, second: Run) -> list[str]:
         name
         for run, other in ((first, second), (second, first))
         for name in lab.features_of(run.output)
-        if name not in other.output.columns and _varies(run, name, lab.layout.training)
+        if name not in other.output.columns and _varies(run, name, lab.holdout.training)
     ]
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from leakaudit.checks import offenders
+from leakaudit.analysis.candidate import offenders
 from leakaudit.commands.probe.proofs import Cause, Proof
 from leakaudit.results.findings import Chart, Finding, Severity
 from leakaudit.wording import counted, listed
@@ -100,7 +100,7 @@ def rule_of(cause: Cause) -> str:
 
 def finding_for(cause: Cause, proof: Proof) -> Finding:
     wording = _WORDING[cause]
-    reach = {name: rows for name, rows in proof.columns.items() if rows}
+    reach = {name: moved.ahead for name, moved in proof.columns.items() if moved.ahead}
     ahead = ""
     if reach:
         furthest = max(reach, key=reach.__getitem__)

@@ -7,8 +7,9 @@ groups takes far longer than a scan.
 import numpy as np
 
 from leakaudit.dataset import Frame
-from leakaudit.stats.grouping import dense_codes, lowest, representatives
+from leakaudit.stats.grouping import dense_codes, representatives
 from leakaudit.stats.hashing import uniform
+from leakaudit.stats.sampling import lowest
 
 _BANDS = 5  # a numeric target is balanced in this many quantiles
 _MOST_STRATA = 100

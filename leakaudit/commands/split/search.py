@@ -8,18 +8,22 @@ import numpy as np
 import pyarrow as pa
 from msgspec import structs
 
+from leakaudit.analysis.candidate import Candidate
+from leakaudit.commands.split.allocation import Allocator, NoSplitError, Shape
 from leakaudit.commands.split.held import HeldSource
-from leakaudit.commands.split.layout import Layout, NoSplitError, Shape
-from leakaudit.commands.split.units import LINKING_RULES, declared_units, proven_ties, tied
+from leakaudit.commands.split.units import declared_units, tied
 from leakaudit.config.spec import SPLIT_COLUMN, Spec
 from leakaudit.dataset import Column, Dataset, Frame
 from leakaudit.dataset.build import build_dataset
 from leakaudit.dataset.runners import Progress
 from leakaudit.dataset.sides import holds_side_names, planned_split
-from leakaudit.engine.audit import audit
-from leakaudit.engine.verdict import is_selected
+from leakaudit.engine.audit import Audit, audit
+from leakaudit.engine.checks import table_checks
+from leakaudit.engine.precedence import Judged
+from leakaudit.engine.search import Search
 from leakaudit.errors import InputError
 from leakaudit.load import Chunk
+from leakaudit.results import catalog
 from leakaudit.results.findings import Finding, Result
 from leakaudit.wording import listed
 
@@ -29,16 +33,16 @@ _MOST_RETRIES = 5
 class Solution(NamedTuple):
     column: str
     values: pa.Array
-    report: Result
+    result: Result
 
 
 def find_split(source: HeldSource, spec: Spec, shape: Shape, progress: Progress) -> Solution:
     column = spec.split or _unnamed_column(source)
-    search = _Search(source, _for_new_split(spec, column), shape, spec.cv == "time", progress)
-    sides, report, notes = search.run()
+    search = _Splitter(source, _for_new_split(spec, column), shape, spec.cv == "time", progress)
+    sides, result, notes = search.run()
     if column in source.schema.names:
         notes.insert(0, f"The new split replaces the values that column {column} had.")
-    return Solution(column, shape.column(sides), replace(report, notes=(*notes, *report.notes)))
+    return Solution(column, shape.column(sides), replace(result, notes=(*notes, *result.notes)))
 
 
 def _unnamed_column(source: HeldSource) -> str:
@@ -69,7 +73,7 @@ def _for_new_split(spec: Spec, column: str) -> Spec:
     )
 
 
-class _Search:
+class _Splitter:
     def __init__(
         self, source: HeldSource, spec: Spec, shape: Shape, in_file_order: bool, progress: Progress
     ) -> None:
@@ -80,36 +84,41 @@ class _Search:
         self._whole: Frame = self._unsplit.framer(Chunk(0, 0, lambda: self._having(one_side).whole))
         file_order = self._whole.rows.astype(float) if in_file_order else None
         time = self._whole.time if spec.time else file_order
-        self._layout = Layout(self._whole, shape, time, spec.seed)
+        self._allocator = Allocator(self._whole, shape, time, spec.seed)
 
     def run(self) -> tuple[np.ndarray, Result, list[str]]:
         """The sides, their audit, and what to tell the user of how they came about."""
         units = declared_units(self._unsplit)
-        sides = self._layout.sides(units)
-        data, report = self._audited(sides)
+        sides = self._allocator.sides(units)
+        data, (result, judged) = self._audited(sides)
         followed: list[Finding] = []
         for attempt in range(_MOST_RETRIES):
-            if not (found := self._linking(report)):
+            if not (linking := self._linking(result, judged)):
                 break
-            linked = self._tied(units, [*found, *(() if attempt else self._anywhere(found))])
+            candidates, found = (
+                [each.candidate for each in linking],
+                [each.finding for each in linking],
+            )
+            candidates += [] if attempt else self._anywhere(candidates)
+            linked = tied(units, candidates, self._whole)
             if linked.max() == units.max():
                 break
             try:
-                sides, units = self._layout.sides(linked), linked
+                sides, units = self._allocator.sides(linked), linked
             except NoSplitError:
-                if any(map(report.fails, found)):
+                if any(map(result.fails, found)):
                     raise
                 break
             followed += found
-            data, report = self._audited(sides)
-        if self._spec.impact and any(finding.severity == "error" for finding in report.findings):
-            report = audit(replace(data, spec=self._spec), self._progress)
-        notes = [*_kept_together(followed), *self._layout.remarks(sides)]
-        if report.verdict == "fail":
+            data, (result, judged) = self._audited(sides)
+        if self._spec.impact and any(finding.severity == "error" for finding in result.findings):
+            result = audit(replace(data, spec=self._spec), self._progress).result
+        notes = [*_kept_together(followed), *self._allocator.remarks(sides)]
+        if result.verdict == "fail":
             notes.append(
                 "No split was found that passes. What remains needs the fix that it names."
             )
-        return sides, report, notes
+        return sides, result, notes
 
     def _having(self, values: pa.Array) -> HeldSource:
         # A source's numbers are floats.
@@ -117,32 +126,30 @@ class _Search:
         return self._source.having(str(self._spec.split), typed)
 
     def _dataset(self, values: pa.Array) -> Dataset:
-        return build_dataset(self._having(values), structs.replace(self._spec, impact=False))
+        return build_dataset(
+            replace(self._having(values), spec=structs.replace(self._spec, impact=False))
+        )
 
-    def _audited(self, sides: np.ndarray) -> tuple[Dataset, Result]:
+    def _audited(self, sides: np.ndarray) -> tuple[Dataset, Audit]:
         data = self._dataset(self._shape.column(sides))
         return data, audit(data, self._progress)
 
-    def _linking(self, report: Result) -> list[Finding]:
+    def _linking(self, result: Result, judged: Sequence[Judged]) -> list[Judged]:
         """Across a cut in time, ties cost purged rows, which a mere warning is not worth."""
-        is_free = self._layout.time is None
+        is_free = self._allocator.time is None
         return [
-            finding
-            for finding in report.findings
-            if finding.rule in LINKING_RULES
-            and (report.fails(finding) or (is_free and finding.severity != "info"))
+            each
+            for each in judged
+            if catalog.rule(each.finding.rule).blames == "rows" and not each.is_waived
+            if result.fails(each.finding) or (is_free and each.finding.severity != "info")
         ]
 
-    def _anywhere(self, found: Sequence[Finding]) -> list[Finding]:
+    def _anywhere(self, found: Sequence[Candidate]) -> list[Candidate]:
         """The same kinds of relation within a side too, which the next attempt might cut."""
-        selected = tuple(rule for rule in LINKING_RULES if is_selected(rule, self._spec))
-        spec = structs.replace(self._unsplit.spec, select=selected, accept=())
-        findings = audit(replace(self._unsplit, spec=spec), self._progress).findings
-        return [each for each in findings if any(each.rule == seen.rule for seen in found)]
-
-    def _tied(self, units: np.ndarray, findings: Sequence[Finding]) -> np.ndarray:
-        ties = [tie for each in findings for tie in proven_ties(each, self._unsplit, self._whole)]
-        return tied(units, ties)
+        repairs = {each.repair.phrase for each in found if each.repair}
+        checks = {r: c for r, c in table_checks().items() if catalog.rule(r).blames == "rows"}
+        anywhere = Search(self._unsplit, checks, self._progress).run()
+        return [each for each in anywhere if each.repair and each.repair.phrase in repairs]
 
 
 def _kept_together(findings: Sequence[Finding]) -> list[str]:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from leakaudit import split
-from leakaudit.commands.split.layout import NoSplitError
+from leakaudit.commands.split.allocation import NoSplitError
 
 
 def awkward_case(rng):

@@ -139,7 +139,7 @@ def test_a_leak_that_no_split_mends_still_fails():
 def test_a_compromise_is_stated():
     table = loans(np.random.default_rng(0), 100).assign(site=[0] * 60 + [1] * 40)
     table.loc[0, "y"] = 2
-    notes = quickly(table, group="site").report.notes
+    notes = quickly(table, group="site", task="multiclass").report.notes
     assert "40% of the rows rather than 20%" in notes[0]
     assert notes[1] == "Not on every side: 1 class."
 

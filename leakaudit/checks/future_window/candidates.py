@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from leakaudit.analysis.candidate import Candidate, Thresholds, offenders
 from leakaudit.analysis.impact import Repair
-from leakaudit.checks import Claim, Thresholds, offenders
 from leakaudit.checks.future_window.proof import Match
 from leakaudit.dataset import Dataset
 from leakaudit.results.findings import Chart, Finding
@@ -14,15 +14,15 @@ from leakaudit.wording import counted, listed
 _MOST_BARS = 200
 
 
-def claims(data: Dataset, matches: Sequence[Match], limits: Thresholds) -> list[Claim]:
+def candidates(data: Dataset, matches: Sequence[Match], limits: Thresholds) -> list[Candidate]:
     by_source: dict[str, list[Match]] = {}
     for match in sorted(matches, key=lambda match: data.features.index(match.column.name)):
         source = "" if match.source is match.column else match.source.name
         by_source.setdefault(source, []).append(match)
-    return [_claim(data, group, limits) for group in by_source.values()]
+    return [_candidate(data, group, limits) for group in by_source.values()]
 
 
-def _claim(data: Dataset, matches: Sequence[Match], limits: Thresholds) -> Claim:
+def _candidate(data: Dataset, matches: Sequence[Match], limits: Thresholds) -> Candidate:
     first, names = matches[0], tuple(match.column.name for match in matches)
     message = _account(first)
     if names[1:]:
@@ -49,7 +49,7 @@ def _claim(data: Dataset, matches: Sequence[Match], limits: Thresholds) -> Claim
         offenders=offenders(rows),
         chart=_chart(first),
     )
-    return Claim(finding, Repair.dropping(names), explains=() if slight else names)
+    return Candidate(finding, Repair.dropping(names), explains=() if slight else names)
 
 
 def _rows(match: Match) -> np.ndarray:

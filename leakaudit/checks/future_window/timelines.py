@@ -1,51 +1,48 @@
 """The ways in which the table may fall into series."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from leakaudit.checks.future_window.timeline import Timeline
-from leakaudit.dataset import Frame
+from leakaudit.dataset import Dataset, Frame
 from leakaudit.stats.grouping import joint_codes
 
 _FEWEST_ROWS_PER_SERIES = 3
 _MOST_KEYS = 2
-_MOST_KEYS_TRIED = 40
 _HEAD = 1000
 _NEARLY_ALL = 0.98
 _SPARSEST_PANEL = 0.1
 
 
-def timelines(frame: Frame, features: Sequence[str]) -> Iterator[Timeline]:
+def timelines(data: Dataset) -> Iterator[Timeline]:
     """By each declared key, else by one that the table shows; and as one series."""
-    pooled, roles = Timeline.of(frame, None), frame.roles
-    keys = [roles.series] if roles.series else [*roles.groups, *_found_keys(pooled, features)]
+    frame, roles = data.ordered_sample, data.roles
+    pooled = Timeline.of(frame, None)
+    keys = [roles.series] if roles.series else [*roles.groups, *_found_keys(data, pooled)]
     for key in keys:
         if frame[key].distinct * _FEWEST_ROWS_PER_SERIES <= len(frame):
             yield Timeline.of(frame, key)
     yield pooled
 
 
-def _found_keys(pooled: Timeline, features: Sequence[str]) -> list[str]:
-    frame = pooled.frame
+def _found_keys(data: Dataset, pooled: Timeline) -> list[str]:
+    frame, names = pooled.frame, [name for name in data.features if pooled.frame[name].is_discrete]
     if not pooled.dated:
-        head = frame.take(pooled.positions[:_HEAD])
-        keys = [name for name in features[:_HEAD] if _is_stacked_or_cycled(head[name].values)]
-        return sorted(keys, key=lambda name: -head[name].distinct)[:_MOST_KEYS]
+        head = pooled.positions[:_HEAD]
+        keys = [name for name in names if _is_stacked_or_cycled(frame[name].values[head])]
+        keys.sort(key=lambda name: -frame[name].distinct)
+        return data.coverage.first(keys, _MOST_KEYS, "columns that could name the series")
     if not len(pooled.steps) or (pooled.steps > 0).mean() > 2 / 3:
         return []
-    moment = frame.take(pooled.positions[pooled.time == pooled.time[len(pooled) // 2]][:_HEAD])
-    keys = [name for name in features[:_HEAD] if _could_be_key(moment[name].values)]
-    keys = [name for name in keys[:_MOST_KEYS_TRIED] if _has_one_row_at_a_time(frame, name)]
+    moment = pooled.positions[pooled.time == pooled.time[len(pooled) // 2]][:_HEAD]
+    keys = [name for name in names if _could_be_key(frame[name].values[moment])]
+    keys = [name for name in keys if _has_one_row_at_a_time(frame, name)]
     return sorted(keys, key=lambda name: frame[name].distinct)[:1]
 
 
-def _is_whole(values: np.ndarray) -> bool:
-    return bool((values == np.rint(values)).all())
-
-
 def _could_be_key(at_one_time: np.ndarray) -> bool:
-    return _is_whole(at_one_time) and len(set(at_one_time)) >= _NEARLY_ALL * len(at_one_time)
+    return len(np.unique(at_one_time)) >= _NEARLY_ALL * len(at_one_time)
 
 
 def _has_one_row_at_a_time(frame: Frame, name: str) -> bool:
@@ -58,8 +55,6 @@ def _has_one_row_at_a_time(frame: Frame, name: str) -> bool:
 
 def _is_stacked_or_cycled(values: np.ndarray) -> bool:
     """Whether each value fills one block of rows, or the values take turns."""
-    if len(values) < 2 or not _is_whole(values):
-        return False
     levels = len(np.unique(values))
     if not 1 < levels <= len(values) / _FEWEST_ROWS_PER_SERIES:
         return False

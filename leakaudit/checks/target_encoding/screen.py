@@ -7,15 +7,19 @@ from itertools import combinations
 
 import numpy as np
 
+from leakaudit.analysis.related.space import highest_cardinality
+from leakaudit.analysis.screening import features_of_kind, shortlist
 from leakaudit.checks.target_encoding.leave_one_out import resembles_mean
 from leakaudit.checks.target_encoding.tally import Outcomes
 from leakaudit.dataset import Dataset, Frame
+from leakaudit.dataset.label import MISTYPED_SHARE
 from leakaudit.stats.association import standardised
 from leakaudit.stats.grouping import determines, joint_codes, representatives
+from leakaudit.stats.sampling import thinned
 
 Key = tuple[str, ...]
 
-_MOST_COLUMNS, _MOST_KEYS, _MOST_PAIRED = 200, 60, 12
+_MOST_COLUMNS, _MOST_KEYS, _MOST_PAIRED = 200, 200, 12
 _PROBE_ROWS, _COMPARED_ROWS, _FEWEST_COMPARED = 3000, 120, 8
 _LEAST_Z = 2.5  # K categories of noise give a code a z-score near the root of K
 _KEYS_PER_SUSPECT = 3
@@ -24,7 +28,7 @@ _NOISE = 0.35  # of the column's spread
 
 
 @dataclass(frozen=True)
-class Suspect:
+class EncodingCandidate:
     name: str
     keys: tuple[Key, ...]  # within whose categories the column is constant
     falling_keys: tuple[Key, ...]  # within whose categories it falls as the label rises
@@ -43,13 +47,13 @@ def _keys(data: Dataset) -> Iterator[tuple[Key, np.ndarray]]:
     """Single columns, then pairs of categories; the coarsest first."""
     frame, roles = data.labelled, data.roles
     others = [name for name in roles.kinds if name not in (roles.target, roles.split)]
-    measures = {name for name in roles.features if roles.kinds[name] == "number"}
-    others.sort(key=measures.__contains__)
-    whole = [n for n in others[:_MOST_KEYS] if roles.kinds[n] != "number" or frame[n].step == 1]
+    whole = [name for name in others if roles.kinds[name] != "number" or frame[name].is_whole]
+    whole = highest_cardinality(data, whole, _MOST_KEYS, "as keys")
     singles = sorted((n for n in whole if frame[n].distinct > 1), key=lambda n: frame[n].distinct)
     for name in singles:
         yield (name,), frame[name].codes
-    paired = sorted(singles, key=lambda name: roles.kinds[name] != "text")[:_MOST_PAIRED]
+    paired = sorted(singles, key=lambda name: roles.kinds[name] != "text")
+    paired = data.coverage.first(paired, _MOST_PAIRED, "categories in pairs")
     for a, b in combinations(paired, 2):
         yield (a, b), joint_codes(frame[a].codes[:_PROBE_ROWS], frame[b].codes[:_PROBE_ROWS])
 
@@ -62,11 +66,10 @@ def _keys_by_column(
     A few rows are compared with the first row of their category, in all columns at once.
     """
     found: list[list[list[Key]]] = [[[], [], []] for _ in names]
-    little = _NOISE * np.nan_to_num(data.profile.moments(names).std())
+    little = _NOISE * np.nan_to_num(data.moments.over(names).std())
     for key, codes in _keys(data):
         first = representatives(codes)[codes]
-        rows = np.flatnonzero(first != np.arange(len(codes)))
-        rows = rows[:: len(rows) // _COMPARED_ROWS + 1]
+        rows = thinned(np.flatnonzero(first != np.arange(len(codes))), _COMPARED_ROWS)
         if len(rows) < _FEWEST_COMPARED:
             continue
         change = np.nan_to_num(values[rows] - values[first[rows]])
@@ -83,14 +86,17 @@ def _keys_by_column(
 
 
 def _follows_label(values: np.ndarray, forms: Sequence[Outcomes]) -> np.ndarray:
-    labels = standardised(np.column_stack([form.values for form in forms]))
+    labels = np.column_stack([form.values for form in forms])
+    # Clipped as well, since one mistyped amount can swamp a correlation.
+    clipped = labels.clip(*np.quantile(labels, [MISTYPED_SHARE, 1 - MISTYPED_SHARE], axis=0))
+    labels = standardised(np.hstack([labels, clipped]))
     z = np.abs(standardised(values).T @ labels).max(axis=1) / np.sqrt(len(values))
     return z > _LEAST_Z
 
 
-def suspects(data: Dataset, forms: Sequence[Outcomes]) -> Iterator[Suspect]:
+def suspects(data: Dataset, forms: Sequence[Outcomes]) -> Iterator[EncodingCandidate]:
     frame = data.labelled
-    names = data.shortlist(data.of_kind("number"), _MOST_COLUMNS)
+    names = shortlist(data, features_of_kind(data, "number"), _MOST_COLUMNS)
     values = frame.matrix(names)
     for name, follows, candidates in zip(
         names,
@@ -107,12 +113,12 @@ def suspects(data: Dataset, forms: Sequence[Outcomes]) -> Iterator[Suspect]:
             k for k in constant if determines(key_codes(frame, k)[known], column.codes[known])
         )
         noisy = noisy if follows and data.has_classes and abs(np.nanmean(column.values)) < 1 else ()
-        like_mean = column.step != 1 and any(
+        like_mean = not column.is_whole and any(
             resembles_mean(column.values[known], form.values[known]) for form in forms
         )
         if data.sampled:  # a second pass is dear, so only a few fractional values are worth one
-            repeats = column.step != 1 and column.distinct < len(frame) / 10
+            repeats = not column.is_whole and column.distinct < len(frame) / 10
         else:
             repeats = 2 < column.distinct < _MOST_DISTINCT * known.sum()
         if falling or noisy or like_mean or (follows and (keys or repeats)):
-            yield Suspect(name, keys, falling, noisy)
+            yield EncodingCandidate(name, keys, falling, noisy)

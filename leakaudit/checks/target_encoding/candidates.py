@@ -5,12 +5,13 @@ from functools import partial
 
 import numpy as np
 
+from leakaudit.analysis.candidate import Candidate, offenders
 from leakaudit.analysis.impact import Repair
-from leakaudit.checks import Claim, offenders
 from leakaudit.checks.target_encoding.proofs import Proof
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.findings import Chart, Finding, Severity
 from leakaudit.stats.grouping import group_means
+from leakaudit.stats.sampling import thinned
 from leakaudit.wording import counted, listed
 
 _FIX = (
@@ -36,7 +37,7 @@ def _chart(proof: Proof) -> Chart | None:
         np.argsort(np.lexsort(keys))
         for keys in ((tally.code, tally.mean), (tally.mean, tally.code))
     )
-    shown = np.argsort(mean)[:: len(mean) // _CHART_POINTS + 1]
+    shown = thinned(np.argsort(mean), _CHART_POINTS)
     points = np.column_stack([mean[shown], code[shown]]) / (len(mean) - 1)
     title = f"Each category's {proof.column} against its mean label"
     rounded = tuple(map(tuple, points.round(3).tolist()))
@@ -75,7 +76,7 @@ def _reencoded(
     for proof in proofs:
         tally, rows = proof.tally, proof.rows
         fitted = ~np.isin(rows, frame.rows[~train])
-        if not (data.split.plan or data.split.has_folds):
+        if data.split.has_holdout:
             fitted &= ~tally.scored_rows
         fold = np.where(fitted, np.arange(len(rows)) % _CROSS_FOLDS, _CROSS_FOLDS)
         position = np.searchsorted(rows, frame.rows).clip(max=len(rows) - 1)
@@ -92,7 +93,7 @@ def _reencoded(
     return columns
 
 
-def claim(data: Dataset, proofs: Sequence[Proof], severity: Severity) -> Claim:
+def candidate(data: Dataset, proofs: Sequence[Proof], severity: Severity) -> Candidate:
     proof = max(proofs, key=own_label_weight)
     columns = tuple(each.column for each in proofs)
     blamed = proof.tally.scored_rows & proof.match.reproduced
@@ -112,7 +113,7 @@ def claim(data: Dataset, proofs: Sequence[Proof], severity: Severity) -> Claim:
             "fitted_on": proof.scope.name,
             "rows_matched": int(blamed.sum()),
             "rows_with_own_label": alone,
-            "log10_chance": round(-proof.match.surprise / np.log(10), 1),
+            "log10_chance": round(-proof.match.neg_log_p / np.log(10), 1),
         },
         rows_affected=int(blamed.sum()),
         offenders=offenders(proof.rows[blamed]),
@@ -124,4 +125,4 @@ def claim(data: Dataset, proofs: Sequence[Proof], severity: Severity) -> Claim:
         keys = tuple(name for each in keyed for name in each.key)
         refit = partial(_reencoded, data, keyed)
         repair = Repair("when encoded within the folds", columns, refit=refit, unused=keys)
-    return Claim(finding, repair, explains=columns)
+    return Candidate(finding, repair, explains=columns)

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from leakaudit import arrays
 from leakaudit.commands.split.dealing import deal, strata_of
 from leakaudit.commands.split.timeline import NO_SIDE, forward_folds, forward_holdout
 from leakaudit.dataset import Frame
@@ -57,13 +56,13 @@ class Shape:
     def column(self, sides: np.ndarray) -> pa.Array:
         """The values of the split column. Fold numbers are integers unless rows are purged."""
         if self.has_folds and (sides != NO_SIDE).all():
-            return arrays.from_numpy(sides.astype(np.int64))
+            return pa.array(sides, pa.int64())
         codes = np.where(sides == NO_SIDE, len(self.names), sides)
-        return arrays.from_strings([*self.names, "purged"]).take(arrays.from_numpy(codes))
+        return pa.array([*self.names, "purged"]).take(codes)
 
 
 @dataclass(frozen=True)
-class Layout:
+class Allocator:
     """Puts the rows of a frame on sides."""
 
     frame: Frame

@@ -35,7 +35,7 @@ class Timeline:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Holdout:
     y: np.ndarray
     side: np.ndarray
     held_out: np.ndarray
@@ -86,7 +86,7 @@ def _timeline(data: Dataset, frame: Frame, held_out: np.ndarray) -> Timeline | N
     return Timeline(time, frame.series, data.roles.horizon or 0, certain)
 
 
-def lay_out(data: Dataset, rng: Generator) -> Layout:
+def choose_holdout(data: Dataset, rng: Generator) -> Holdout:
     roles, split = data.roles, data.split
     frame = data.fetch(filter(None, [roles.order, roles.series, *roles.groups]))
     notes, fold = [], None
@@ -103,4 +103,4 @@ def lay_out(data: Dataset, rng: Generator) -> Layout:
     timeline = _timeline(data, frame, held_out)
     if timeline and roles.order and not roles.time:
         notes.append(f"Rows were ordered by {roles.order}, the only date column; see --time.")
-    return Layout(frame.y, frame.side, held_out, fold, timeline, tuple(notes))
+    return Holdout(frame.y, frame.side, held_out, fold, timeline, tuple(notes))

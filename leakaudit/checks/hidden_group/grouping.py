@@ -1,18 +1,20 @@
-"""A set of groups that may be entities, and the measure of how alike their rows are."""
+"""A grouping of rows into what may be entities, and the measure of how alike their rows are."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
 from leakaudit.dataset import Dataset, Frame
+from leakaudit.results.catalog import ALPHA
 from leakaudit.stats.association import standardised
 
-FEWEST_GROUPS = 12
-_FINE_LEVELS, _LEVEL_ROWS = 15, 400
+SURE = NormalDist().inv_cdf(1 - ALPHA / 2)  # standard errors
 
 
 @dataclass(frozen=True)
-class Suspect:
+class Grouping:
     frame: Frame
     family: np.ndarray  # a dense code for each row of the frame
     seen: str  # the first sentence of the message
@@ -21,6 +23,7 @@ class Suspect:
     likeness: float  # of the labels within a group: 0 as for unrelated rows, 1 if always equal
     certain: bool  # whether an ordinary category or a natural cluster is ruled out
     columns: tuple[str, ...] = ()
+    together: Callable[[Frame], np.ndarray] | None = None  # the same codes in any frame, if known
 
 
 @dataclass(frozen=True)
@@ -53,12 +56,3 @@ class Trait:
     def likeness(self, first: np.ndarray, second: np.ndarray) -> float:
         """1 if the rows of each pair are equal; 0 if they differ as much as unrelated rows do."""
         return 1 - float(self.differences(first, second).mean()) if len(first) else 0.0
-
-
-def fine_columns(frame: Frame, names: list[str]) -> np.ndarray:
-    """Those of the columns that are measurements rather than settings, as an array of columns."""
-    step = max(1, len(frame) // _LEVEL_ROWS)
-    columns = [frame[name].values for name in names]
-    ordered = np.sort(np.reshape([c[::step] for c in columns], (-1, len(frame.rows[::step]))))
-    fine = (np.diff(ordered) > 0).sum(axis=1) >= _FINE_LEVELS
-    return np.reshape([c for c, keep in zip(columns, fine, strict=True) if keep], (-1, len(frame)))

@@ -1,0 +1,133 @@
+"""What a leak between rows does to the score, and so how severe it is."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from leakaudit.analysis.candidate import Candidate
+from leakaudit.analysis.impact import Measurement, Repair, measure
+from leakaudit.dataset import Frame
+from leakaudit.engine.precedence import contains
+from leakaudit.engine.search import Search, surplus_rows
+from leakaudit.results.findings import Finding, Impact
+from leakaudit.stats.grouping import group_means, merged_codes
+
+_NEGLIGIBLE_SHARE = 0.02  # of every class
+_FEWEST_MEASURED = 10  # a bootstrap over fewer rows gives too narrow an interval
+
+
+class Scale:
+    """Measures each candidate once, with the columns and copies of the others taken out."""
+
+    def __init__(self, search: Search) -> None:
+        self._search, self._is_planned = search, search.data.split.plan is not None
+        self._measured: dict[Candidate, Measurement | None] = {}
+
+    def ceiling(self, candidate: Candidate) -> Finding | None:
+        """The finding at the most that a measurement could make of it; None if that is nothing.
+
+        Under a planned split nothing is on two sides yet, so each doubt costs a level.
+        """
+        finding = candidate.finding
+        if self._is_planned and candidate.needs_gain:
+            return replace(finding, severity="warning")
+        doubtful_copies = finding.severity == "warning" and len(candidate.surplus_rows)
+        return None if self._is_planned and doubtful_copies else finding
+
+    def weighed(self, candidate: Candidate, finding: Finding) -> Finding | None:
+        if candidate.needs_gain:
+            return self._confirmed(candidate, finding)
+        if self._is_planned and candidate.repair and candidate.repair.is_between_rows:
+            return self._downgrade_if_immaterial(candidate, finding, candidate.repair)
+        return finding
+
+    def impact(self, candidate: Candidate) -> Impact | None:
+        if candidate.impact:
+            others = self._search.unexplained(np.zeros(0, int))
+            return candidate.impact(others, self._search.rng(candidate.finding.rule + " impact"))
+        measured = self._measurement(candidate)
+        return measured.impact if measured else None
+
+    def _confirmed(self, candidate: Candidate, finding: Finding) -> Finding | None:
+        measured = self._measurement(candidate)
+        if measured is None or not (measured.material or measured.likely):
+            return None
+        if self._is_planned:
+            return _advised(finding, candidate, measured) if measured.material else None
+        severity = finding.severity if measured.material else "warning"
+        return replace(finding, severity=severity, impact=measured.impact)
+
+    def _downgrade_if_immaterial(
+        self, candidate: Candidate, finding: Finding, repair: Repair
+    ) -> Finding:
+        if repair.together and self._are_few(finding):
+            message = f"{finding.message} They are too few to show a material rise in the score."
+            return replace(finding, severity="info", message=message)
+        measured = self._measurement(candidate)
+        if measured and not measured.material:
+            measured = self._unmasked(candidate, repair) or measured
+        finding = _advised(finding, candidate, measured)
+        return finding if measured and measured.material else replace(finding, severity="info")
+
+    def _are_few(self, finding: Finding) -> bool:
+        """No model is trained for a few stray copies, which most tables have."""
+        data = self._search.data
+        if not len(frame := data.labelled):
+            return False
+        classes = frame.y.astype(int) if data.has_classes else np.zeros(len(frame), int)
+        blamed = np.isin(frame.rows, finding.offenders.rows)
+        share = np.nanmax(group_means(classes, blamed))
+        return bool(blamed.sum() < _FEWEST_MEASURED or share < _NEGLIGIBLE_SHARE)
+
+    def _unmasked(self, candidate: Candidate, repair: Repair) -> Measurement | None:
+        """Keeping copies together gains nothing while their patient is still on both sides.
+
+        So a wider leak is repaired as well, and the candidate is credited with its own rows.
+        """
+        if candidate.related is None or repair.together is None:
+            return None
+        for other in self._search.candidates:
+            if other is candidate or not (other.repair and other.repair.together):
+                continue
+            is_wider = len(candidate.surplus_rows) or contains(other, candidate)
+            if is_wider and (measured := self._measurement(other)) and measured.material:
+                both = partial(_merged, [repair.together, other.repair.together])
+                wider = Repair(f"{repair.phrase} and {other.repair.phrase}", together=both)
+                measured = self._measure(candidate, wider, credited=candidate.related.rows)
+                return measured if measured and measured.material else None
+        return None
+
+    def _measurement(self, candidate: Candidate) -> Measurement | None:
+        if candidate.repair and candidate not in self._measured:
+            self._measured[candidate] = self._measure(candidate, candidate.repair)
+        return self._measured.get(candidate)
+
+    def _measure(
+        self, candidate: Candidate, repair: Repair, credited: np.ndarray | None = None
+    ) -> Measurement | None:
+        search = self._search
+        others = surplus_rows([other for other in search.candidates if other is not candidate])
+        rng = search.rng(candidate.finding.rule + " impact")
+        return measure(search.unexplained(others), repair, rng, credited)
+
+
+def _merged(groupings: Sequence[Callable[[Frame], np.ndarray]], frame: Frame) -> np.ndarray:
+    return merged_codes([codes(frame) for codes in groupings], len(frame))
+
+
+def _advised(finding: Finding, candidate: Candidate, measured: Measurement | None) -> Finding:
+    """With what the planned split does to the score, and how to describe the real one."""
+    if measured is None:
+        effect = "Its effect on the score could not be measured."
+    else:
+        effect = f"That {'raises' if measured.material else 'does not raise'} the score materially."
+    in_time_order = candidate.repair and candidate.repair.in_time_order
+    plan = "--cv time" if in_time_order else "--cv group" if finding.columns else "--cv"
+    return replace(
+        finding,
+        message=f"{finding.message} {effect}",
+        fix=f"{finding.fix} Describe your real split with --split or {plan}.",
+        impact=measured.impact if measured else None,
+    )
