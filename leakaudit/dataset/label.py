@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from leakaudit.dataset.column import Column
 from leakaudit.dataset.profile import ColumnProfile
@@ -32,7 +31,7 @@ class Label:
         if not self.strays:
             return array
         is_stray = np.isin(Column(self.name, array).hashes, np.array(self.strays, np.uint64))
-        return pc.if_else(is_stray, None, array)
+        return array.take(pa.array(np.arange(len(array)), mask=is_stray))
 
     def encode(self, column: Column) -> np.ndarray:
         """Class codes or numbers, as floats; NaN where there is no label."""

@@ -1,7 +1,7 @@
 """Mean and median fills: a spike of equal values at the centre of all the other rows."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -23,14 +23,12 @@ def _ordinary_count(counts: np.ndarray, level: int) -> int:
     return int(around.max())
 
 
-def _spikes(column: ColumnProfile, mean: float) -> Iterator[float]:
-    """The fill values that are the mean itself, or far commoner than any of their neighbours."""
-    for fill in column.fill_values.tolist():
-        level = int(np.searchsorted(column.levels, fill))
-        count, ordinary = int(column.counts[level]), _ordinary_count(column.counts[:-1], level)
-        exact = abs(fill - mean) <= _EXACT * np.ptp(column.levels)
-        if count > 2 * ordinary and (exact or poisson_tail(count, ordinary) < ALPHA):
-            yield fill
+def _is_spike(column: ColumnProfile, fill: float, mean: float) -> bool:
+    """Whether it is the mean itself, or far commoner than any of its neighbours."""
+    level = int(np.searchsorted(column.levels, fill))
+    count, ordinary = int(column.counts[level]), _ordinary_count(column.counts[:-1], level)
+    exact = abs(fill - mean) <= _EXACT * np.ptp(column.levels)
+    return count > 2 * ordinary and (exact or poisson_tail(count, ordinary) < ALPHA)
 
 
 def _stands_alone(column: ColumnProfile, fill: float) -> bool:
@@ -88,8 +86,9 @@ def filled(data: Dataset, names: Sequence[str]) -> dict[str, list[str]]:
     suspects = [
         (name, fill)
         for name, mean in zip(names, data.moments.over(names).mean, strict=True)
-        for fill in _spikes(data.sample[name], mean)
+        for fill in data.sample[name].fill_values.tolist()
         if _worth_a_pass(probe_values(data, name), fill, mean, data.sample[name].tolerance)
+        if _is_spike(data.sample[name], fill, mean)
     ]
     if not suspects:
         return {}

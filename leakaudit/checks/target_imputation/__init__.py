@@ -33,7 +33,7 @@ from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.findings import Finding
 from leakaudit.stats.bands import changes
 from leakaudit.stats.grouping import joint_codes
-from leakaudit.stats.tails import binomial_tail
+from leakaudit.stats.tails import normal_tail
 from leakaudit.wording import counted, listed
 
 _MOST_COLUMNS = 500
@@ -82,7 +82,7 @@ def _label_bands(frame: Frame, name: str, tall: np.ndarray) -> np.ndarray | None
         return None  # a coarse scale that rises with the label has a tall value in every band
     values = frame[name].values
     spans: list[tuple[float, float]] = []
-    for rows in sorted((values == value for value in tall[:_MOST_CELLS]), key=np.sum, reverse=True):
+    for rows in sorted((values == value for value in tall), key=np.sum, reverse=True):
         low, high = np.quantile(frame.y[rows], [0.1, 0.9])
         if all(high < start or low > end for start, end in spans):
             spans.append((low, high))
@@ -109,14 +109,13 @@ def _fill(data: Dataset, name: str, tall: np.ndarray) -> Fill | None:
 
 def _class_specific(values: np.ndarray, classes: np.ndarray, tall: np.ndarray) -> int:
     """How many tall values belong to one class more than chance allows."""
-    counts = [np.bincount(classes[values == value]) for value in tall[:_MOST_CELLS]]
-    rates = np.bincount(classes) / len(classes)
-    owners = [
-        each.argmax()
-        for each in counts
-        if binomial_tail(each.max(), each.sum(), rates[each.argmax()]) * len(tall) < _OWNED_CHANCE
-    ]
-    return len(owners)
+    rates, owned = np.bincount(classes) / len(classes), 0
+    for value in tall:
+        counts = np.bincount(classes[values == value])
+        rate, rows = rates[counts.argmax()], counts.sum()
+        z = (counts.max() - rate * rows) / np.sqrt(rate * (1 - rate) * rows)
+        owned += normal_tail(z) * len(tall) < _OWNED_CHANCE
+    return owned
 
 
 def _key_sets(data: Dataset, filled: str) -> Iterator[tuple[str, ...]]:

@@ -89,8 +89,9 @@ def class_spikes(values: np.ndarray, classes: np.ndarray, train: np.ndarray) -> 
         )
         towers = count >= natural * (_TOWERS if len(levels) >= _MANY_VALUES else _TOWERS_AMONG_FEW)
         spread_out = natural <= _NATURAL_SHARE * real.sum() + 1
-        significant = poisson_tail(count, natural) <= _SPIKE_CHANCE
-        if not (precise or (towers and spread_out and significant)):
+        if not (
+            precise or (towers and spread_out and poisson_tail(count, natural) <= _SPIKE_CHANCE)
+        ):
             continue
         share = (count - natural) / len(own)
         if any(_lacks_spike(values[r], value, share) for c, r in members.items() if c != label):
@@ -108,10 +109,6 @@ def inflated_modes(codes: np.ndarray, classes: np.ndarray) -> list[Spike]:
     rest = rest[:, rest.sum(axis=0) >= 5 * len(table)]
     if len(set(modes)) < 2 or rest.shape[1] < 3 or not rest.sum(axis=1).all():
         return []
-    expected = np.outer(rest.sum(axis=1), rest.sum(axis=0)) / rest.sum()
-    freedom = (len(rest) - 1) * (rest.shape[1] - 1)
-    if gamma_lower_tail(freedom / 2, ((rest - expected) ** 2 / expected).sum() / 2) > 0.99:
-        return []
     # A class's mode is as common elsewhere as its runner-up is, or it was not the mode before.
     odds = table / rest.sum(axis=1, keepdims=True)
     usual = np.array([odds[modes != mode, mode].mean() for mode in modes]) * rest.sum(axis=1)
@@ -120,6 +117,10 @@ def inflated_modes(codes: np.ndarray, classes: np.ndarray) -> list[Spike]:
     if (excess < 6 * np.sqrt(usual + 1)).any() or (usual < 0.6 * rest.max(axis=1)).any():
         return []
     if shares.max() > 2 * shares.min():
+        return []
+    expected = np.outer(rest.sum(axis=1), rest.sum(axis=0)) / rest.sum()
+    freedom = (len(rest) - 1) * (rest.shape[1] - 1)
+    if gamma_lower_tail(freedom / 2, ((rest - expected) ** 2 / expected).sum() / 2) > 0.99:
         return []
     return [
         Spike(label, mode, np.flatnonzero((classes == label) & (codes == mode)), "mode", False)
