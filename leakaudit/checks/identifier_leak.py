@@ -141,11 +141,11 @@ def _is_counter(data: Dataset, frame: Frame, key: np.ndarray) -> bool:
 def _jumps_with_label(frame: Frame, key: np.ndarray) -> bool:
     """Whether the numbering leaps just where the class changes, which no row counter does."""
     order = np.argsort(key)[: np.isfinite(key).sum()]
-    gaps = np.diff(key[order])
-    if frame.label is None or frame.label.task == "numeric" or not len(gaps):
+    steps = np.diff(key[order])
+    if frame.label is None or frame.label.task == "numeric" or not len(steps):
         return False
     at_change = np.diff(frame.y[order]) != 0
-    leaps = gaps > 50 * gaps[~at_change].max(initial=1)
+    leaps = steps > 50 * steps[~at_change].max(initial=1)
     return bool((leaps & at_change).any())
 
 

@@ -45,7 +45,7 @@ class Column:
 
     @cached_property
     def values(self) -> np.ndarray:
-        """Numbers, seconds since 1970, or text's codes. Gaps and infinities are NaN."""
+        """Numbers, seconds since 1970, or text's codes. Missing values and infinities are NaN."""
         if self.kind == "text":
             return np.where(self.present, self.codes, np.nan)
         if self.kind == "date":
@@ -67,12 +67,12 @@ class Column:
 
     @property
     def codes(self) -> np.ndarray:
-        """0 to `distinct` - 1 in the order of the values; gaps have the code `distinct`."""
+        """0 to `distinct` - 1 in the order of the values; `distinct` where missing."""
         return self._coded[1]
 
     @property
     def distinct(self) -> int:
-        """How many different values there are, gaps aside."""
+        """How many different values there are, missing values aside."""
         return len(self._coded[0])
 
     @property
@@ -87,12 +87,12 @@ class Column:
 
     @cached_property
     def counts(self) -> np.ndarray:
-        """Rows with each code; the last entry counts the gaps."""
+        """Rows with each code; the last entry counts the missing values."""
         return np.bincount(self.codes, minlength=self.distinct + 1)
 
     @cached_property
     def ranks(self) -> np.ndarray:
-        """Mid-ranks between 0 and 1; NaN in the gaps."""
+        """Mid-ranks between 0 and 1; NaN where missing."""
         counts = self.counts[:-1]
         middles = (np.cumsum(counts) - counts / 2) / max(counts.sum(), 1)
         return np.append(middles, np.nan)[self.codes]

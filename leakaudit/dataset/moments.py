@@ -13,7 +13,7 @@ from leakaudit.dataset.sides import PURGED
 
 @dataclass(frozen=True)
 class Moments:
-    """One entry for each column. Gaps are left out; with no values the range is (inf, -inf)."""
+    """One entry for each column. NaN is left out; with no values the range is (inf, -inf)."""
 
     count: np.ndarray
     mean: np.ndarray

@@ -120,7 +120,7 @@ def _spellings(column: Column) -> list[str]:
 def holds_side_names(column: Column, more_rows: bool) -> bool:
     """Whether a column's first rows are enough like a split for it to be used unasked.
 
-    A few typos or gaps still count, so that they are reported rather than the split ignored.
+    A few typos or missing values still count, so that they are reported, not the split ignored.
     """
     probe = Column(column.name, column.array[:_SPLIT_PROBE])
     if not _NAMED.keys() & _spellings(probe):
@@ -150,7 +150,9 @@ def read_sides(column: Column, rows: np.ndarray) -> np.ndarray:
         first = int(unknown.argmax())
         code = column.codes[first]
         problem = (
-            f"the unknown value '{spellings[code][:30]}'" if code < len(spellings) else "a gap"
+            f"the unknown value '{spellings[code][:30]}'"
+            if code < len(spellings)
+            else "a missing value"
         )
         raise InputError(
             f"Split column '{column.name}' has {problem} in row {rows[first]}. Use train, valid, "

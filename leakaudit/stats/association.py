@@ -11,7 +11,7 @@ _AGREEMENT_SIGMAS = 4  # or the luckiest of thousands of columns would outrank w
 
 
 def standardised(matrix: np.ndarray) -> np.ndarray:
-    """Columns with mean 0 and variance 1. Gaps and constant columns become 0."""
+    """Columns with mean 0 and variance 1. Missing values and constant columns become 0."""
     known = np.isfinite(matrix)
     mean = np.where(known, matrix, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
     centred = np.where(known, matrix - mean, 0)

@@ -30,7 +30,7 @@ def left_out_predictions(
 
 
 def least_squares(matrix: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:
-    """Slopes and intercept, for a matrix without gaps."""
+    """Slopes and intercept, for a matrix without missing values."""
     mean, spread = matrix.mean(axis=0), matrix.std(axis=0)
     spread[spread == 0] = np.inf
     slopes = np.linalg.lstsq((matrix - mean) / spread, y - y.mean(), rcond=None)[0] / spread

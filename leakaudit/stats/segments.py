@@ -6,7 +6,7 @@ from leakaudit.stats.neighbours import squared_distances
 
 _FALSE_RATE = 2  # a loose bound for each row; callers measure the real rate on honest rows
 _BATCH = 256
-_LATTICE = 12  # grids and filled gaps put rows at halves, thirds and quarters of the way
+_LATTICE = 12  # grids and filled missing values put rows at halves, thirds and quarters of the way
 _LATTICE_WIDTH = 0.01
 _NOISE_FLOOR = 30  # tolerances; keeps coarse columns from steering the search
 

@@ -40,7 +40,7 @@ ERRORS = {
         "status codes": lambda t, r: 2 * r.integers(0, 4, len(t)) + t.y,
         "flipped": lambda t, r: t.y ^ some(r, t, 0.02),
         "noisy": lambda t, r: t.y + noise(r, t, 0.2),
-        "gaps": lambda t, r: t.rate.where(t.y == 1),
+        "missing": lambda t, r: t.rate.where(t.y == 1),
         "amount": lambda t, r: t.y * r.gamma(2, 40, len(t)).round(2),
         "threshold": lambda t, r: (2 * t.y - 1) * np.abs(noise(r, t)),
         "partly missing": lambda t, r: ((2 * t.y - 1) * np.abs(noise(r, t))).where(some(r, t, 0.7)),
@@ -52,7 +52,7 @@ ERRORS = {
         "renamed": lambda t, r: t.y.str.upper(),
         "bands": lambda t, r: rung(t) + r.random(len(t)),
         "noisy": lambda t, r: rung(t) + noise(r, t, 0.15),
-        "gaps": lambda t, r: t.rate.where(t.y == "high"),
+        "missing": lambda t, r: t.rate.where(t.y == "high"),
     },
     "numeric": {
         "rank": lambda t, r: t.y.rank(method="first"),
@@ -61,7 +61,7 @@ ERRORS = {
         "named bands": lambda t, r: pd.qcut(t.y, 4, labels=list("cadb")).astype(str),
         "tens": lambda t, r: (t.y / 10).round(),
         "whole": lambda t, r: t.y.round(),
-        "gaps": lambda t, r: t.rate.where(t.y > 60),
+        "missing": lambda t, r: t.rate.where(t.y > 60),
     },
 }
 WARNINGS = {

@@ -82,7 +82,7 @@ def _worth_a_pass(values: np.ndarray, fill: float, mean: float, tolerance: float
 
 
 def filled(data: Dataset, names: Sequence[str]) -> dict[str, list[str]]:
-    """The columns whose gaps hold the mean, or the median, of all rows."""
+    """The columns whose missing values hold the mean, or the median, of all rows."""
     suspects = [
         (name, fill)
         for name, mean in zip(names, data.moments.over(names).mean, strict=True)

@@ -42,7 +42,7 @@ class Blocks:
         self.until = (np.append(self.starts[1:], len(line)) - 1)[self.codes]
 
     def statistics(self, values: np.ndarray, at: np.ndarray) -> Statistics:
-        """Of the block that each slot of `at` is in, gaps aside."""
+        """Of the block that each slot of `at` is in, missing values aside."""
         known, starts = ~np.isnan(values), self.starts
         counts = np.add.reduceat(known.astype(int), starts)
         sums = np.where(counts, np.add.reduceat(np.where(known, values, 0), starts), np.nan)

@@ -46,11 +46,11 @@ LOOKING_AHEAD = (Family(0, 0), Family(0, 1), Family(1, 1))
 
 
 def _probes(source: Signal, columns: Sequence[Signal], flags: bool) -> np.ndarray:
-    """Groups of slots, mid-series and without gaps. Short runs survive the loss of other rows."""
+    """Groups of slots, mid-series and complete. Short runs survive the loss of other rows."""
     line = source.line
-    gaps = sum(np.isnan(signal.values).astype(int) for signal in (source, *columns))
+    missing = sum(np.isnan(signal.values).astype(int) for signal in (source, *columns))
     room = np.minimum(line.slots - line.first, line.last - line.slots)
-    flaws = 2 * gaps + (room < 2 * room.max() // 3)
+    flaws = 2 * missing + (room < 2 * room.max() // 3)
     count = _FLAG_PROBES if flags else 4 * _GROUP
     good = np.flatnonzero(
         flaws <= np.partition(flaws, min(count, len(line) - 1))[: count + 1].max()

@@ -94,7 +94,7 @@ def _fix(match: Match) -> str:
         note = ", where h rows span the horizon" if shift == "h" else ""
         return f"Use only labels that are known by then: start from {source}.shift({shift}){note}."
     if "back-filled" in recipe.text or "interpolated" in recipe.text:
-        return f"Fill gaps from the past only: {source}.ffill()."
+        return f"Fill missing values from the past only: {source}.ffill()."
     if recipe.shape == "period":
         return f"Use the last finished period, or only the rows so far: {source}.expanding()."
     if len(recipe.offsets) <= 2:

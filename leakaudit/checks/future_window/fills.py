@@ -1,4 +1,4 @@
-"""Gaps that were filled from later values, as the filled column itself shows."""
+"""Missing values that were filled from later values, as the filled column itself shows."""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,7 +20,7 @@ _FEWEST_SERIES = 3
 
 
 def fills_from(source: Signal) -> Iterator[Recipe]:
-    """The source with its gaps back-filled or interpolated."""
+    """The source with its missing values back-filled or interpolated."""
     line, known = source.line, np.flatnonzero(~np.isnan(source.values))
     if len(known) in (0, np.count_nonzero(line.positions >= 0)):
         return
@@ -90,7 +90,7 @@ def _agrees(source: Signal, column: Signal, slots: np.ndarray) -> bool:
 
 
 def back_fill(column: Signal) -> Match | None:
-    """Values that repeat, with gaps only at the very end, where there was nothing to copy back."""
+    """Values that repeat, and are missing only at the end, where nothing could be copied back."""
     line, missing = column.line, np.isnan(column.values) & (column.line.positions >= 0)
     repeats = line.ahead(column.changes, 1) == 0
     if not line.frame.roles.time or not missing.any() or repeats.mean() < 0.25:

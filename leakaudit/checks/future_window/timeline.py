@@ -81,12 +81,12 @@ class Timeline:
         return values - self.ahead(values, -1)
 
     def totals(self, values: np.ndarray) -> np.ndarray:
-        """The running total within each series, in which gaps add nothing."""
+        """The running total within each series, in which missing values add nothing."""
         total = np.concatenate([[0], np.nancumsum(values)])
         return total[1:] - total[self.first]
 
     def on_the_clock(self) -> "Timeline | None":
-        """The same with a hole for each missing tick, if the times lie on a grid with gaps."""
+        """The same with a hole for each missing tick, if the times lie on a grid with holes."""
         if not self.dated or not len(self.steps) or self.steps.min() <= 0:
             return None
         ticks = self.steps / self.steps.min()

@@ -23,7 +23,7 @@ _WIDEST_MEDIAN = 65  # when many widths are wanted
 
 
 def growing_statistics(values: np.ndarray, widths: np.ndarray) -> Statistics:
-    """Of the first `widths` values of each row, gaps aside."""
+    """Of the first `widths` values of each row, missing values aside."""
 
     def running(ufunc: np.ufunc, of: np.ndarray) -> np.ndarray:
         if len(widths) == 1:
@@ -72,7 +72,7 @@ def _one_row(
     values: np.ndarray,
     at: np.ndarray,
 ) -> np.ndarray:
-    """From one row of the window or, where that is a gap, from all of them."""
+    """From one row of the window or, where that is missing, from all of them."""
     one = compute(offsets[[place]], values, at)
     return np.where(np.isnan(one), compute(offsets, values, at), one)
 

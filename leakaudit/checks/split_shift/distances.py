@@ -31,15 +31,15 @@ class Difference:
 def _in_values(
     names: Sequence[str], matrix: np.ndarray, masks: list[Masks]
 ) -> Iterator[list[Difference]]:
-    """Kolmogorov-Smirnov distances of all columns at once, for each pair. Gaps are left out."""
+    """Kolmogorov-Smirnov distances of all columns at once, for each pair. NaN is left out."""
     order = np.argsort(matrix, axis=1)
     ordered = np.take_along_axis(matrix, order, axis=1)
     known, steps = ~np.isnan(ordered), ordered[:, 1:] > ordered[:, :-1]
     for pair in masks:
         train, test = (np.cumsum(mask[order] & known, axis=1, dtype=np.float32) for mask in pair)
         first, second = train[:, -1:], test[:, -1:]
-        gaps = np.abs(train / first - test / second)[:, :-1]
-        distance = (gaps * steps).max(axis=1, initial=0)
+        apart = np.abs(train / first - test / second)[:, :-1]
+        distance = (apart * steps).max(axis=1, initial=0)
         z = 2 * distance * np.sqrt(first * second / (first + second))[:, 0]
         large = np.flatnonzero(z > _SMALLEST_Z).tolist()
         yield [Difference(names[i], float(distance[i]), float(z[i])) for i in large]
@@ -71,7 +71,7 @@ def _in_shares(name: str, codes: np.ndarray, masks: Masks) -> list[Difference]:
 def differences(
     frame: Frame, names: Sequence[str], pairs: Sequence[Pair]
 ) -> Iterator[list[Difference]]:
-    """For each pair of sides, how the columns differ: in values, categories or gaps."""
+    """For each pair of sides, how the columns differ: in values, categories or missing values."""
     label = frame.label
     classes = label.name if label and label.task != "numeric" else None
     texts = [name for name in names if frame.roles.kinds[name] == "text" and name != classes]

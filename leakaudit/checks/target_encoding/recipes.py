@@ -16,7 +16,7 @@ from leakaudit.stats.sampling import thinned
 _PROBE, _PROBED_SHARE = 48, 0.4
 _MATCHED_SHARE = 0.75
 _TIE_PROBE, _MOST_TIED = 5000, 0.1
-_MISS_RATE = 0.02  # rare categories and gaps spoil a few matches
+_MISS_RATE = 0.02  # rare categories and missing values spoil a few matches
 _BEST_HONEST_PURITY, _PURE_PER_MIXED = 0.9, 3
 _SMALL_SIZES, _COLLIDING_SIZES = np.arange(1, 41), 7
 _FINE_TOLERANCE, _LARGE_CATEGORY = 1e-5, 50

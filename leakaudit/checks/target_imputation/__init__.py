@@ -1,4 +1,4 @@
-"""Gaps filled with a statistic of the row's own class.
+"""Missing values filled with a statistic of the row's own class.
 
 Such a fill leaves each class with one towering value at its own mean or median, which the other
 classes lack. One fill for all rows, a zero or a cap is the same value in every class.
@@ -199,7 +199,7 @@ def _candidate(data: Dataset, fills: Sequence[Fill], is_error: bool) -> Candidat
         f"a value that is far rarer in another {unit}."
     )
     if not lead.proven:
-        message += " Gaps filled by class look like this, but so can a real pattern."
+        message += " Missing values filled by class look like this, but so can a real pattern."
     elif not is_error:
         message += (
             " Held-out rows were not filled so: the score is honest, but the model is misled."
@@ -212,7 +212,7 @@ def _candidate(data: Dataset, fills: Sequence[Fill], is_error: bool) -> Candidat
         severity="error" if is_error else "warning",
         columns=columns,
         message=message,
-        fix="Fill gaps without the label, with a SimpleImputer inside the Pipeline.",
+        fix="Fill missing values without the label, with a SimpleImputer inside the Pipeline.",
         evidence={
             "statistic": statistic,
             "within": list(lead.keys),

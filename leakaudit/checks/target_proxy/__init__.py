@@ -1,7 +1,7 @@
-"""A column that gives the label away by its values, its gaps or its words.
+"""A column that gives the label away by its values, by being missing or by its words.
 
 Strength alone is a warning at most. An error needs structure that honest predictors lack: a
-relabelling, a sharp cut, a monotone map, matching gaps, or near perfection with no rival in sight.
+relabelling, a sharp cut, a monotone map, matching missingness, or near perfection with no rival.
 """
 
 from collections import defaultdict

@@ -89,7 +89,7 @@ def _banding(search: ProxySearch, partition: Partition) -> ProxyCandidate | None
         f"{len(np.unique(bands))} bands, in {search.matches(right)}. Honest groups this close "
         f"would overlap in about {crossings:,.0f} rows."
     )
-    pattern, rows = "gaps" if by == "gaps" else "banding", search.frame.rows[known][right]
+    pattern, rows = "missing" if by == "missing" else "banding", search.frame.rows[known][right]
     severity: Severity = "error" if search.is_sharp(surplus) else "warning"
     candidate = ProxyCandidate(
         severity, pattern, (name,), message, rows, {"expected_overlap": round(crossings)}

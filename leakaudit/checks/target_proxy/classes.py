@@ -1,4 +1,4 @@
-"""Single columns that give every class: by level, by gaps, or by bands of their values."""
+"""Single columns that give every class: by level, by being missing, or by bands of values."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -83,7 +83,7 @@ def _classifiers(search: ProxySearch, name: str) -> list[Classifier]:
         if levels <= kinds + 1 or (is_status and levels <= kinds + _STATUS_LEVELS):
             guess = guess_by_level(codes, classes)
             error = balanced_error(guess, classes)
-            pattern = "gaps" if by == "gaps" else "relabelling"
+            pattern = "missing" if by == "missing" else "relabelling"
             classifiers.append(
                 Classifier((name,), pattern, subject, guess == classes, error, levels)
             )

@@ -67,7 +67,7 @@ def _regions(search: ProxySearch, partition: Partition, rates: np.ndarray) -> It
     for level in np.flatnonzero(_pure_levels(table, rates)):
         label, inside = int(table[level].argmax()), codes == level
         minority = binary and rates[label] < 0.5
-        if by == "gaps":
+        if by == "missing":
             where = f"{name} is {'filled in' if level else 'missing'}"
             yield Region(name, where, inside, label, True, bool(level) or minority)
         elif by == "default" and level:

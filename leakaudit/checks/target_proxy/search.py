@@ -46,17 +46,17 @@ class ProxyCandidate(NamedTuple):
 
 
 class Partition(NamedTuple):
-    """A coarse binning of a column. For "gaps" and "default", 1 marks the filled-in rows."""
+    """A coarse binning of a column. For "missing" and "default", 1 marks the filled-in rows."""
 
     name: str
-    by: Literal["levels", "gaps", "default"]
+    by: Literal["levels", "missing", "default"]
     codes: np.ndarray
 
     @property
     def subject(self) -> str:
         return {
             "levels": self.name,
-            "gaps": f"Whether {self.name} is filled in",
+            "missing": f"Whether {self.name} is filled in",
             "default": f"Whether {self.name} has its commonest value",
         }[self.by]
 
@@ -78,7 +78,7 @@ class ProxySearch:
     def _partitions(self, name: str, ascending: np.ndarray) -> Iterator[Partition]:
         column = self.frame[name]
         if column.array.null_count and column.present.any():
-            yield Partition(name, "gaps", column.present.astype(int))
+            yield Partition(name, "missing", column.present.astype(int))
         if not len(ascending):
             return
         if changes(ascending) < FEW_LEVELS and 1 < column.distinct <= FEW_LEVELS:

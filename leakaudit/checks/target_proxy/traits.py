@@ -1,8 +1,8 @@
 """Columns that follow from a multiclass label without giving all of it.
 
 Such a trait is usually honest (feathers, among animals). It is not if the traits are the label in
-one-hot form, if it is a pattern of gaps, or if it is a cut of a numbered label that nothing else
-explains.
+one-hot form, if it is a pattern of missing values, or if it is a cut of a numbered label that
+nothing else explains.
 """
 
 from collections.abc import Iterator, Sequence
@@ -75,7 +75,7 @@ def _coarse_copy(
 ) -> ProxyCandidate | None:
     if np.sort(np.bincount(trait.codes[search.independent], minlength=2))[-2] < _FEWEST_MARKED:
         return None
-    if trait.by != "gaps" and (
+    if trait.by != "missing" and (
         search.comes_in_spells(trait.codes)
         or search.rival_error(trait.codes, suspects) < search.limits["rival_error"]
     ):
@@ -89,6 +89,6 @@ def _coarse_copy(
         f"{trait.subject} follows from {search.target} in {search.matches(follows)}, "
         "so it rules some classes out."
     )
-    severity: Severity = "error" if is_cut or trait.by == "gaps" else "warning"
-    pattern = "gaps" if trait.by == "gaps" else "banding"
+    severity: Severity = "error" if is_cut or trait.by == "missing" else "warning"
+    pattern = "missing" if trait.by == "missing" else "banding"
     return ProxyCandidate(severity, pattern, (trait.name,), message, search.frame.rows[follows])

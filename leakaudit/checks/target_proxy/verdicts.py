@@ -32,7 +32,7 @@ class Classifier(NamedTuple):
     right: np.ndarray
     error: float  # balanced
     levels: int  # how many free choices the guess had
-    cut: np.ndarray | None = None  # the values, if they were cut into bands; NaN in gaps
+    cut: np.ndarray | None = None  # the values, if they were cut into bands; NaN where missing
 
     @property
     def known(self) -> np.ndarray:
@@ -54,7 +54,7 @@ def beats_luck(search: ProxySearch, classifier: Classifier) -> bool:
 
 
 def allowed_error(search: ProxySearch, classifier: Classifier) -> float:
-    """Flags and gaps record events, and a record of an event is more often a little off."""
+    """Flags and missing values record events, and such records are more often a little off."""
     return search.limits["near_perfect_error"] * (2 if classifier.cut is None else 1)
 
 

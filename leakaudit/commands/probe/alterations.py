@@ -1,4 +1,4 @@
-"""Altered copies of the table. Types, gaps, keys and the set of categories stay as they were."""
+"""Altered copies of the table, with the same types, missing values, keys and categories."""
 
 from dataclasses import dataclass
 from functools import cached_property

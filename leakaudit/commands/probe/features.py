@@ -83,7 +83,7 @@ def _spread_cuts(cuts: np.ndarray) -> list[float]:
 
 
 def _rare_rows(lab: Lab) -> Iterator[np.ndarray]:
-    """Rows where reading ahead may show and nowhere else: filled gaps, and rare signals."""
+    """Rows where reading ahead may show and nowhere else: imputed values, and rare signals."""
     for name in lab.alterer.alterable:
         yield np.isnan(lab.alterer.numbers[name])
     for name in lab.comparable:

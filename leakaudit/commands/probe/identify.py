@@ -120,7 +120,7 @@ def _agreement(
         return 0  # resampling keeps the training rows; these are summaries that equal a few
     for name, source in anchors.items():
         given = alterer.numbers[source][positions[rows]]
-        known = ~np.isnan(given)  # the function may fill the gaps
+        known = ~np.isnan(given)  # the function may fill the missing values
         same = (baseline.columns[name][rows] == given)[known]
         if known.any() and np.ptp(given[known]) > 0 and same.mean() >= _AGREEING:
             cells += int(same.sum())

@@ -19,13 +19,13 @@ _NUMBERS = {"integer", "floating", "mixed-integer-float", "boolean", "decimal", 
 
 
 def as_numbers(column: pd.Series) -> np.ndarray:
-    """Numbers as they are, times in seconds, and anything else by its hash. Gaps are NaN."""
+    """Numbers as they are, times in seconds, anything else by its hash, and NaN if missing."""
     if column.dtype.kind in "biuf":
         return column.to_numpy(float, na_value=np.nan)
     if column.dtype.kind in "Mm":
         times = column.to_numpy(f"{column.dtype.kind}8[us]")
         return np.where(np.isnat(times), np.nan, times.view(np.int64) / _MICROSECONDS)
-    cells = column.astype(object).to_numpy()  # to_numpy alone respells intervals beside a gap
+    cells = column.astype(object).to_numpy()  # to_numpy alone respells intervals beside NaN
     known = pd.notna(cells)
     numbers = np.full(len(cells), np.nan)
     numbers[known] = _known_as_numbers(cells[known])

@@ -40,7 +40,7 @@ def is_refit(before: np.ndarray, after: np.ndarray, inputs: Sequence[np.ndarray]
     degree = int(np.clip(levels // _ROWS_PER_TERM, 1, _DEGREE))
     scaled = 2 * (before - before.min()) / (np.ptp(before) or 1) - 1
     curve = [*np.polynomial.chebyshev.chebvander(scaled, degree).T]
-    gaps = [np.isnan(values[rows]) for values in inputs]
-    own = [values[rows] for values in inputs] + [gap for gap in gaps if gap.any()]
+    missing = [np.isnan(values[rows]) for values in inputs]
+    own = [values[rows] for values in inputs] + [mask for mask in missing if mask.any()]
     room = len(curve) + len(own) <= len(rows) / _ROWS_PER_TERM
     return _explains(curve + own if room else curve, before, after)
