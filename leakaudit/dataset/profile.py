@@ -20,7 +20,8 @@ _NAMED_SIDES = 4  # more sides are folds, in which ids do not start again
 _TEXT_REPEATS, _NUMBER_REPEATS = 0.1, 0.01  # shares of the rows; measurements nearly differ too
 _EXPECTED_TIES, _TIES_PER_REPEAT = 8, 10
 _FEWEST_COUNTED = 10
-_FILLED_SHARE = 0.002  # among thousands of values, some tie a few times by chance
+# Among thousands of values some tie a few times by chance, so a rare fill must stand out more.
+_FILLED_SHARE, _SIGMAS, _RARE_SIGMAS = 0.002, 3, 10
 
 
 def on_main_side(side: np.ndarray) -> np.ndarray:
@@ -135,5 +136,6 @@ class ColumnProfile(Column):
         # Two fills may be neighbours, so the rarer of two values stands for each flank.
         left, right = np.minimum(padded[:-4], padded[1:-3]), np.minimum(padded[3:-1], padded[4:])
         beside = np.maximum(left, right)
-        needed = np.maximum(beside + 3 * np.sqrt(beside), _FILLED_SHARE * len(ascending))
-        return ascending[starts[1:-1][counts[1:-1] >= needed]]
+        excess = (counts[1:-1] - beside) / np.sqrt(beside)
+        is_common = counts[1:-1] >= _FILLED_SHARE * len(ascending)
+        return ascending[starts[1:-1][excess >= np.where(is_common, _SIGMAS, _RARE_SIGMAS)]]

@@ -58,3 +58,10 @@ def test_fill_values_are_neither_zeros_nor_caps():
     values = RNG.normal(5, 3, ROWS).clip(0, 9)
     values[:30] = 4.75
     assert profile(values).fill_values.tolist() == [4.75]
+
+
+def test_among_many_values_a_rare_fill_must_stand_far_out():
+    rng = np.random.default_rng(0)
+    values = np.r_[rng.normal(size=20_000).round(4), [0.12345] * 25]
+    data = dataset(pd.DataFrame({"x": values, "y": rng.random(len(values))}))
+    assert data.sample["x"].fill_values.tolist() == [0.12345]

@@ -116,3 +116,37 @@ def test_a_crash_while_scoring_keeps_the_finding_and_is_no_pass(rng, monkeypatch
         report = probe(lambda rows: rows.assign(told=rows.y), table, target="y")
     assert (report.verdict, [f.columns for f in report.findings]) == ("incomplete", [("told",)])
     assert "a cell" not in report.render("json")
+
+
+def test_a_leak_is_weighed_however_many_classes_there_are(rng):
+    table = patients(rng, 1320).drop(columns="split")
+    report = audit(table.assign(y="of " + table.patient), "group-overlap", group="patient")
+    assert raised(report) == [("error", "group-overlap", ("patient",))]
+
+
+def test_two_hidden_groups_are_two_findings(rng):
+    table = pd.concat(
+        [patients(rng, 480), patients(rng, 480).rename(columns={"patient": "device"})]
+    )
+    report = audit(
+        table, "hidden-group", accept=[{**accepted("hidden-group")[0], "columns": "patient"}]
+    )
+    assert ("error", "hidden-group", ("device",)) in raised(report)
+
+
+def test_a_hidden_group_that_cannot_raise_the_score_is_no_finding(rng):
+    table = patients(rng, 480)
+    assert raised(audit(table.assign(told=table.y), "hidden-group")) == []
+
+
+def test_a_planned_split_leaves_the_severity_of_a_column_alone(rng):
+    table = loans(rng, 300).assign(closed=rng.random(300))
+    report = audit(table, available={"closed": "after-outcome"})
+    assert raised(report) == [("error", "late-feature", ("closed",))]
+
+
+def test_a_planned_shuffle_over_time_is_measured_and_names_the_plan_that_avoids_it(rng):
+    walk = rng.normal(size=600).cumsum()
+    table = pd.DataFrame({"day": range(600), "x": np.arange(600) / 7, "y": walk})
+    (finding,) = audit(table, "time-overlap", time="day").findings
+    assert (finding.severity, finding.fix[-10:]) == ("error", "--cv time.")

@@ -1,7 +1,7 @@
 """Score the reference model twice, and put intervals on the result."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -14,13 +14,13 @@ from leakaudit.dataset.label import Label
 from leakaudit.results.findings import Impact
 from leakaudit.results.metrics import Metric, metric_for
 from leakaudit.stats.grouping import dense_codes
-from leakaudit.stats.sampling import stratified
+from leakaudit.stats.sampling import lowest, stratified
 from leakaudit.stats.scores import SCORERS, bootstrap_weights, interval
 
 MATERIAL_GAIN = 0.03
 _CLEAR_GAIN = 0.15  # no other fold assignment would change the verdict
 MOST_ROWS = 5000
-_MOST_CLASSES = 200
+_MOST_CLASSES = 100
 _RARE_QUOTA = 150
 _TIME_BLOCKS = 50
 _FEWEST_CLUSTERS = 20
@@ -45,6 +45,15 @@ def _clusters(frame: Frame, repair: Repair) -> np.ndarray:
     if frame.roles.time:
         return dense_codes(np.floor(frame[frame.roles.time].ranks * _TIME_BLOCKS))
     return np.arange(len(frame))
+
+
+def _scored_label(data: Dataset) -> Label | None:
+    """The model's cost grows with the classes, so of very many it learns the commonest."""
+    label = data.sample.label
+    if label is None or not data.has_classes or len(label.classes) <= _MOST_CLASSES:
+        return label
+    sizes = np.bincount(data.labelled.y.astype(int), minlength=len(label.classes))
+    return replace(label, classes=label.classes[lowest(-sizes, _MOST_CLASSES)])
 
 
 def _bounded(data: Dataset, frame: Frame, repair: Repair, rng: Generator) -> Frame:
@@ -135,10 +144,12 @@ def measure(
 
     If `credited` holds row numbers, only the gain on those rows can be material.
     """
-    label = data.sample.label
-    if label is None or (data.has_classes and len(label.classes) > _MOST_CLASSES):
+    if (label := _scored_label(data)) is None:
         return None
-    frame = _bounded(data, data.labelled if repair.frame is None else repair.frame, repair, rng)
+    frame = data.labelled if repair.frame is None else repair.frame
+    frame = _bounded(
+        data, frame if label is frame.label else replace(frame, label=label), repair, rng
+    )
     if not len(frame):
         return None
     weights = bootstrap_weights(_clusters(frame, repair), rng)
