@@ -65,19 +65,17 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     numbered = sum(data.roles.kinds[name] == "number" for name in ids)
     if numbered > _MOST_IDS:
         data.coverage.leave_out(f"Took {numbered} id-like numbers for ranks, unless nearly exact.")
-    ids_found = []
+    found = []
     for name in ids:
         may_be_rank = numbered > _MOST_IDS and data.roles.kinds[name] == "number"
-        found = [
-            best
-            for best in _id_candidates(data, frame, name, limits, len(ids))
-            if not may_be_rank or best.explained > 0.9
+        parts = [
+            part
+            for part in _id_candidates(data, frame, name, limits, len(ids))
+            if not may_be_rank or part.explained > 0.9
         ]
-        ids_found += sorted(found, key=lambda best: (best.severity, -best.explained))[:1]
-    groups = [
-        [best for best in ids_found if best.severity == each] for each in ("error", "warning")
-    ]
-    return Outcome([_claim(data, group) for group in groups if group], len(probe))
+        found += sorted(parts, key=lambda part: (part.severity, -part.explained))[:1]
+    groups = [[part for part in found if part.severity == each] for each in ("error", "warning")]
+    return Outcome([_merged(data, group) for group in groups if group], len(probe))
 
 
 def _parts(column: Column) -> dict[str, np.ndarray]:
@@ -114,7 +112,7 @@ def _id_candidates(
             continue
         if not data.has_classes and part == "range" and _is_rank(key, frame.y):
             continue  # left to target-proxy
-        proven = strong or _has_pure_block(data, frame, blocks)
+        proven = strong or (data.has_classes and _has_pure_block(frame.y, blocks))
         chart = _chart(data, frame, blocks)
         kind = "row counter" if counts_rows else part
         yield IdCandidate(explained, name, kind, "error" if proven else "warning", chart)
@@ -129,7 +127,7 @@ def _is_rank(key: np.ndarray, y: np.ndarray) -> bool:
 def _is_counter(data: Dataset, frame: Frame, key: np.ndarray) -> bool:
     """Whether the id follows time or, where there is no declared time, the file."""
     if len(np.unique(key)) <= _MOST_BLOCKS / 2:
-        return False
+        return False  # a few batches, one after another
     main = on_main_side(frame.side) & ~np.isnan(key)
     position = np.argsort(in_order(frame))
     clocks = [position, frame.time, *([] if data.roles.time else [frame.rows])]
@@ -142,8 +140,8 @@ def _jumps_with_label(frame: Frame, key: np.ndarray) -> bool:
     """Whether the numbering leaps just where the class changes, which no row counter does."""
     order = np.argsort(key)[: np.isfinite(key).sum()]
     steps = np.diff(key[order])
-    if frame.label is None or frame.label.task == "numeric" or not len(steps):
-        return False
+    if frame.label is None or frame.label.task == "numeric":
+        return False  # it changes in every row, and a date such as 20201231 leaps
     at_change = np.diff(frame.y[order]) != 0
     leaps = steps > 50 * steps[~at_change].max(initial=1)
     return bool((leaps & at_change).any())
@@ -184,12 +182,9 @@ def _explained(data: Dataset, frame: Frame, blocks: np.ndarray) -> tuple[float, 
     return explained, chance
 
 
-def _has_pure_block(data: Dataset, frame: Frame, blocks: np.ndarray) -> bool:
+def _has_pure_block(y: np.ndarray, blocks: np.ndarray) -> bool:
     """Whether a block is all of a class that is otherwise rare: rows added under new ids."""
-    if not data.has_classes:
-        return False
-    labels = label_columns(frame.y, classes=True)
-    means = _block_means(blocks, labels, np.ones(len(frame), bool))
+    means = _block_means(blocks, label_columns(y, classes=True), np.ones(len(y), bool))
     pure = (means == 1) & (np.bincount(blocks)[:, None] >= _FEWEST_ROWS)
     mixed = means[~pure.any(axis=1)]
     return bool(len(mixed) and (pure.any(axis=0) & (np.quantile(mixed, 0.85, axis=0) < 0.6)).any())
@@ -204,9 +199,10 @@ def _chart(data: Dataset, frame: Frame, blocks: np.ndarray) -> Chart:
     return Chart("bars", "The label along the ids", points, "block of ids", title)
 
 
-def _claim(data: Dataset, ids_found: list[IdCandidate]) -> Candidate:
-    ids_found = sorted(ids_found, key=lambda best: (-best.explained, best.name))
-    best, columns = ids_found[0], tuple(best.name for best in ids_found)
+def _merged(data: Dataset, parts: list[IdCandidate]) -> Candidate:
+    """One finding for all the ids of one severity, told through the strongest."""
+    parts = sorted(parts, key=lambda part: (-part.explained, part.name))
+    best, columns = parts[0], tuple(part.name for part in parts)
     share = f"explains {best.explained:.0%} of the variance of {data.roles.target}"
     if best.part == "row counter":
         message = (

@@ -12,7 +12,6 @@ from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.sides import PURGED
 from leakaudit.errors import InputError
 from leakaudit.results.findings import Finding
-from leakaudit.stats.grouping import dense_codes, determines
 from leakaudit.wording import counted, listed
 
 _DAY = 86_400
@@ -30,16 +29,18 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         raise Skip("no time column", "--time")
     if not declared and not dated and data.of_kind("date"):
         raise Skip("the time column holds numbers, which dates cannot be compared with")
-
     if not declared and not data.of_kind("date"):
         raise Skip("no date features")
     candidates = [_after_outcome(data, after_outcome)] if after_outcome else []
     candidates += _written_late(data, stamped)
     judged = {*declared, *(name for candidate in candidates for name in candidate.explains)}
-    dates = [name for name in data.of_kind("date") if dated and name not in judged]
-    if suspects := [name for name in dates if _looks_late(data, name, limits)]:
-        candidates.append(_later_dates(data, suspects))
-    return Outcome(candidates, len(data.sample) if dates and not suspects else data.rows)
+    dates = [name for name in data.of_kind("date") if name not in judged]
+    if dates and not dated:
+        data.coverage.leave_out(f"Passed over {listed(dates)}, with no date as the time.")
+        dates = []
+    if later := [name for name in dates if _looks_late(data, name, limits)]:
+        candidates.append(_later_dates(data, later))
+    return Outcome(candidates, len(data.sample) if dates and not later else data.rows)
 
 
 def _require_comparable(data: Dataset, stamped: Mapping[str, str]) -> None:
@@ -83,11 +84,11 @@ def _looks_late(data: Dataset, name: str, limits: Thresholds) -> bool:
         return False
     dates, times = frame[name].values[late], frame.time[late]
     if late.sum() < (~np.isnan(frame.time) & (frame.side != PURGED)).sum() / 2:
-        return True
-    terms, moments = len(np.unique(dates - times)), dense_codes(times)
+        return True  # a rule would date most rows; an event dates only some
+    terms = len(np.unique(dates - times))
     fixed_term = terms <= min(_MOST_FIXED_TERMS, len(dates) / _ROWS_PER_TERM)
-    order = np.argsort(times)
-    in_step = determines(moments, dates) and (np.diff(dates[order]) >= 0).all()
+    # The end of a period: one date for each time, which never goes back and is widely shared.
+    in_step = (np.diff(dates[np.lexsort((-dates, times))]) >= 0).all()
     return not (fixed_term or (in_step and len(np.unique(dates)) <= len(dates) / 4))
 
 

@@ -34,7 +34,7 @@ def _one_side(data: Dataset) -> Finding | None:
 def _no_predictions(data: Dataset) -> Finding | None:
     name = data.spec.predictions
     if not name or (data.sample[name].present & data.split.held_out(data.sample.side)).any():
-        return None
+        return None  # the sample settles it, which saves a second pass
     frame = data.fetch([name])
     predicted = frame[name].present
     if not predicted.any() or (predicted & data.split.held_out(frame.side)).any():
@@ -57,7 +57,7 @@ def _unscorable(data: Dataset, limits: Thresholds) -> Finding | None:
         message = f"With {counted(len(y), 'held-out row')} to score on, a score is mostly luck."
         fix = "Hold out more rows, or cross-validate so that every row is scored once."
         return _finding("warning", data.roles.split, message, fix, len(y))
-    if data.roles.target and y.min() == y.max():
+    if y.min() == y.max():
         message = f"All {len(y):,} held-out rows have the same label, so they cannot show skill."
         fix = "Split with train_test_split(..., stratify=y) or leakaudit split."
         return _finding("warning", data.roles.target, message, fix, len(y))

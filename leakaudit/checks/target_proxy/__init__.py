@@ -47,24 +47,29 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
 
 def _merged(data: Dataset, candidates: Sequence[ProxyCandidate]) -> Candidate:
     """One finding for all the columns that show one pattern, told through the clearest."""
-    lead = min(candidates, key=lambda candidate: (-len(candidate.rows), candidate.columns))
+    clearest = min(candidates, key=lambda candidate: (-len(candidate.rows), candidate.columns))
     others = sorted(
-        {name for candidate in candidates for name in candidate.columns} - set(lead.columns)
+        {name for candidate in candidates for name in candidate.columns} - set(clearest.columns)
     )
-    columns = (*lead.columns, *others)
+    columns = (*clearest.columns, *others)
     them = "it is" if len(columns) == 1 else "they are"
     rows = np.unique(np.concatenate([candidate.rows for candidate in candidates]))
     finding = Finding(
         rule="target-proxy",
-        severity=lead.severity,
+        severity=clearest.severity,
         columns=columns,
-        message=lead.message + (f" The same pattern shows in {listed(others)}." if others else ""),
+        message=clearest.message
+        + (f" The same pattern shows in {listed(others)}." if others else ""),
         fix=f"Unless {them} known before the outcome, drop {listed(columns)} from the features.",
-        evidence={"pattern": lead.pattern, "rows_matching": len(lead.rows), **lead.evidence},
+        evidence={
+            "pattern": clearest.pattern,
+            "rows_matching": len(clearest.rows),
+            **clearest.evidence,
+        },
         rows_affected=rows_affected(data, rows),
         offenders=offenders(rows),
-        chart=lead.chart,
-        values=lead.values,
+        chart=clearest.chart,
+        values=clearest.values,
     )
-    repair = replace(Repair.dropping(columns), exposed=lead.exposed)
-    return Candidate(finding, repair, columns if lead.severity == "error" else ())
+    repair = replace(Repair.dropping(columns), exposed=clearest.exposed)
+    return Candidate(finding, repair, columns if clearest.severity == "error" else ())

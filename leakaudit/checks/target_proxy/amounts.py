@@ -14,6 +14,7 @@ from leakaudit.checks.target_proxy.search import (
     ProxySearch,
 )
 from leakaudit.dataset import Frame
+from leakaudit.dataset.label import MISTYPED_SHARE
 from leakaudit.results.findings import Severity
 from leakaudit.stats.association import strongest_correlation
 from leakaudit.stats.bands import balanced_error, changes, expected_crossings, guess_by_band
@@ -22,7 +23,6 @@ from leakaudit.stats.monotone import is_mostly_sorted, is_sorted, monotone_pairs
 
 _SCREEN_CHANGES = 0.4  # as a share of what a shuffle would give
 _SCREEN_CORRELATION = 0.8
-_MOST_OFF_BAND = 0.01
 _STRAY_COST = 10  # a cut with strays must have that many times more rows crowding it
 _FEWEST_PAIRS = 30
 _ON_CURVE = 0.95
@@ -44,6 +44,7 @@ def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
 
 
 def _keeps_to_bands(codes: np.ndarray) -> bool:
+    """A quick look at the probe, which saves fitting bands to most columns."""
     counts = np.bincount(codes)
     by_chance = len(codes) - (counts**2).sum() / len(codes)
     return 0 < changes(codes) <= _SCREEN_CHANGES * by_chance + np.count_nonzero(counts)
@@ -78,7 +79,7 @@ def _banding(search: ProxySearch, partition: Partition) -> ProxyCandidate | None
     y, bands = search.frame.y[known], codes[known]
     guess = guess_by_band(y, bands)
     right = guess == bands
-    if balanced_error(guess, bands) > _MOST_OFF_BAND:
+    if balanced_error(guess, bands) > MISTYPED_SHARE:
         return None
     crossings = expected_crossings(y[right], bands[right])
     surplus = crossings - _STRAY_COST * (~right).sum()
@@ -111,7 +112,7 @@ def _monotone(search: ProxySearch, name: str) -> ProxyCandidate | None:
     on_curve, pairs = monotone_pairs(x, y)
     levels = len(np.unique(x)), len(np.unique(y))
     if pairs < _FEWEST_PAIRS or levels[0] <= FEW_LEVELS // 2:
-        return None
+        return None  # a few points, or a few groups, keep their order by nature
     if on_curve < (pairs * _ON_CURVE if min(levels) >= 2 * AMPLE_ROWS else pairs):
         return None
     if levels[1] <= FEW_LEVELS // 2:
@@ -129,6 +130,7 @@ def _monotone(search: ProxySearch, name: str) -> ProxyCandidate | None:
     # Trends do not pause together, so ties that the two share show a real map.
     shared_ties = levels == (pairs, pairs) and search.independent[known].sum() >= pairs + 10
     trending = is_mostly_sorted(frame.y[search.order]) and not shared_ties
+    # A rank starts at 0 or 1; years and serial numbers do not.
     is_calendar = frame[name].kind == "date" or (x.min() > 1 and frame[name].is_id)
     return None if trending and is_calendar else _structural(search, candidate, trending)
 
@@ -137,13 +139,13 @@ def _noisy_copy(search: ProxySearch, name: str) -> ProxyCandidate | None:
     frame = search.frame
     known = ~np.isnan(frame[name].values) & search.independent
     x, y = frame[name].values[known], frame.y[known]
-    if len(np.unique(x)) < AMPLE_ROWS / 2 or len(x) < AMPLE_ROWS or not np.ptp(y):
+    if len(np.unique(x)) < AMPLE_ROWS / 2 or len(x) < AMPLE_ROWS:
         return None
     # Ranks as well, so that a few huge rows cannot make the fit by themselves.
     ranks = frame[name].ranks[known], frame[search.target].ranks[known]
     fits = [float(np.corrcoef(*pair)[0, 1] ** 2) for pair in ((x, y), ranks)]
     allowed = search.limits["copy_unexplained"]
-    if 1 - max(fits) > allowed or 1 - fits[1] > 3 * allowed:
+    if not (1 - max(fits) <= allowed and 1 - fits[1] <= 3 * allowed):
         return None
     knots = np.linspace(0, 1, _KNOTS)
     curve = (

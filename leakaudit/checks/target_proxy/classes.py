@@ -30,7 +30,7 @@ _ROWS_PER_LEVEL = {"text": 5, "number": 20, "date": math.inf}
 def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
     limits = search.limits
     strong: list[Classifier] = []
-    suspects: set[str] = set()
+    predictive: set[str] = set()
     for name in _screen(search):
         classifiers = [
             classifier
@@ -39,7 +39,7 @@ def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
         ]
         if not classifiers:
             continue
-        suspects.add(name)
+        predictive.add(name)
         if candidate := next(filter(None, (by_structure(search, r) for r in classifiers)), None):
             yield candidate
         else:
@@ -50,7 +50,7 @@ def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
     if len(strong) > len(nearly_perfect) + 1:
         strong = nearly_perfect  # several strong columns are each other's rivals
     if strong:
-        rivals = search.rival_error(search.classes, suspects)
+        rivals = search.rival_error(search.classes, predictive)
         yield from filter(None, (by_strength(search, classifier, rivals) for classifier in strong))
 
 
@@ -73,6 +73,7 @@ def _classifiers(search: ProxySearch, name: str) -> list[Classifier]:
     if column.distinct <= kinds + 1:
         partitions.append(("levels", name, column.codes))
     elif column.kind == "text":
+        # A grade such as B3. More initials are entities, and unique values are ids.
         initials = Column(name, pc.utf8_slice_codeunits(column.array, 0, 1))
         if initials.distinct <= kinds and column.distinct < len(classes) / 2:
             partitions.append(("levels", f"The first character of {name}", initials.codes))
@@ -87,7 +88,7 @@ def _classifiers(search: ProxySearch, name: str) -> list[Classifier]:
             classifiers.append(
                 Classifier((name,), pattern, subject, guess == classes, error, levels)
             )
-    if column.kind != "text" and column.distinct > kinds:
+    if column.kind != "text":
         classifiers += _cuts(search, name, kinds)
     return classifiers
 
@@ -96,7 +97,9 @@ def _cuts(search: ProxySearch, name: str, kinds: int) -> Iterator[Classifier]:
     values = search.frame[name].values
     known = ~np.isnan(values)
     classes = search.classes[known]
-    if known.mean() < 0.5 or len(np.unique(classes)) < kinds:
+    if known.mean() < 0.5:  # a verdict counts all the rows as evidence
+        if len(np.unique(classes)) > 1:
+            search.data.coverage.leave_out(f"Passed over cuts of {name}, which is mostly missing.")
         return
     forms = [(f"A threshold on {name}" if kinds == 2 else f"Cutting {name} into bands", values)]
     if kinds == 2:  # one class may be the values within a range

@@ -9,14 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leakaudit.checks.target_proxy.search import AMPLE_ROWS, Partition, ProxyCandidate, ProxySearch
-from leakaudit.checks.target_proxy.verdicts import Classifier, by_strength
+from leakaudit.checks.target_proxy.search import (
+    AMPLE_ROWS,
+    FEWEST_IN_CLASS,
+    STRAYS_IN_LEVEL,
+    Partition,
+    ProxyCandidate,
+    ProxySearch,
+)
+from leakaudit.checks.target_proxy.verdicts import Classifier, by_strength, is_exact
 from leakaudit.dataset import Frame
 from leakaudit.stats.bands import balanced_error, changes, cross_table
 from leakaudit.stats.tails import binomial_tail
 from leakaudit.wording import listed
 
-_FEWEST_ROWS = 10
 _IMPURITY = 0.02  # as a share of what the base rate would give
 _MARGIN = 1e-4  # strong honest predictors beat the base rate too, so demand far more than luck
 _STATUS_LEVELS = 8
@@ -33,7 +39,8 @@ class Region(NamedTuple):
     inside: np.ndarray
     label: int
     is_flag: bool  # may be one of a few that together give the label
-    suffices: bool  # worth a warning by itself
+    suffices: bool  # worth a warning by itself, if it is pure
+    is_pure: bool = True  # else nearly so, as mistyped labels may leave it
 
 
 def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
@@ -46,7 +53,7 @@ def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
             ):
                 yield candidate
     for region in regions:
-        if region.suffices:
+        if region.suffices and region.is_pure:
             # A stretch of neighbouring rows may be one entity or one spell, so it counts once.
             stretches = changes(region.inside[search.order]) // 2 + 1
             units = min(stretches, int((region.inside & search.independent).sum()))
@@ -54,31 +61,34 @@ def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
                 yield candidate
 
 
-def _pure_levels(table: np.ndarray, rates: np.ndarray) -> np.ndarray:
+def _pure_levels(table: np.ndarray, rates: np.ndarray, impurity: float = _IMPURITY) -> np.ndarray:
     sizes, commonest = table.sum(axis=1), table.argmax(axis=1)
     strays = sizes - table.max(axis=1)
-    return (sizes >= _FEWEST_ROWS) & (strays <= _IMPURITY * sizes * (1 - rates[commonest]))
+    return (sizes >= FEWEST_IN_CLASS) & (strays <= impurity * sizes * (1 - rates[commonest]))
 
 
 def _regions(search: ProxySearch, partition: Partition, rates: np.ndarray) -> Iterator[Region]:
     name, by, codes = partition
     table, column = cross_table(codes, search.classes), search.frame[name]
     binary = search.data.task == "binary"
-    for level in np.flatnonzero(_pure_levels(table, rates)):
+    pure = _pure_levels(table, rates)
+    for level in np.flatnonzero(_pure_levels(table, rates, STRAYS_IN_LEVEL)):
         label, inside = int(table[level].argmax()), codes == level
         minority = binary and rates[label] < 0.5
         if by == "missing":
             where = f"{name} is {'filled in' if level else 'missing'}"
-            yield Region(name, where, inside, label, True, bool(level) or minority)
+            is_flag, suffices = True, bool(level) or minority
         elif by == "default" and level:
+            where = f"{name} is off its usual value"
             is_amount = column.distinct > _AMOUNT_LEVELS and inside.mean() < 0.5
-            suffices = minority or (binary and is_amount)
-            yield Region(name, f"{name} is off its usual value", inside, label, True, suffices)
-        elif by == "levels" and level < column.distinct:
-            is_flag = column.distinct == 2
+            is_flag, suffices = True, minority or (binary and is_amount)
+        elif by == "levels":
+            where, is_flag = f"{name} has one of its values", column.distinct == 2
             is_status = column.kind == "text" and column.distinct <= _STATUS_LEVELS
             suffices = minority and (is_flag or is_status)
-            yield Region(name, f"{name} has one of its values", inside, label, is_flag, suffices)
+        else:
+            continue
+        yield Region(name, where, inside, label, is_flag, suffices, pure[level])
 
 
 def _pure(
@@ -102,26 +112,34 @@ def _pure(
 def _union(search: ProxySearch, flags: Sequence[Region], label: int) -> ProxyCandidate | None:
     """A few flags, any one of which means the class, and none of which means the other."""
     members = search.classes == label
+    pure = _any_of([flag for flag in flags if flag.is_pure], members)
+    ample = search.independent.sum() >= AMPLE_ROWS and (~members).sum() >= FEWEST_IN_CLASS
+    for union in filter(None, (pure, _any_of(flags, members))):
+        if ample and len(union.columns) <= _MOST_EXACT_FLAGS and is_exact(search, union):
+            exactly = "" if union.error else " exactly,"
+            matches, rows = search.matches(union.right), search.frame.rows[union.right]
+            message = f"{union.subject} gives {search.target}{exactly} in {matches}."
+            return ProxyCandidate("error", "flags", union.columns, message, rows)
+    if pure is None or pure.error > search.limits["strong_error"]:
+        return None  # saves fitting the rivals
+    return by_strength(search, pure, search.rival_error(search.classes, pure.columns))
+
+
+def _any_of(flags: Sequence[Region], members: np.ndarray) -> Classifier | None:
+    """The flags that cover the most rows, as one. A single flag is left to `classes`."""
     covered = np.zeros(len(members), bool)
     used: list[str] = []
     while flags and len(used) < _MOST_FLAGS:
         best = max(flags, key=lambda flag: ((flag.inside & ~covered).sum(), flag.name))
-        if (best.inside & ~covered).sum() < _FEWEST_ROWS / 2:
+        if (best.inside & ~covered).sum() < FEWEST_IN_CLASS / 2:
             break
         covered |= best.inside
         used.append(best.name)
-    error = balanced_error(covered.astype(int), members.astype(int))
-    if len(used) < 2 or error > search.limits["strong_error"]:
+    if len(used) < 2:
         return None
     subject = f"Whether any of {listed(used, _MOST_FLAGS)} is set"
-    ample = min(search.independent.sum() / AMPLE_ROWS, (~members).sum() / _FEWEST_ROWS) >= 1
-    if not error and len(used) <= _MOST_EXACT_FLAGS and ample:
-        message = (
-            f"{subject} gives {search.target} exactly, in {search.matches(covered == members)}."
-        )
-        return ProxyCandidate("error", "flags", tuple(used), message, search.frame.rows)
-    classifier = Classifier(tuple(used), "flags", subject, covered == members, error, len(used))
-    return by_strength(search, classifier, search.rival_error(search.classes, used))
+    error = balanced_error(covered.astype(int), members.astype(int))
+    return Classifier(tuple(used), "flags", subject, covered == members, error, levels=2)
 
 
 def rare_candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
@@ -132,7 +150,7 @@ def rare_candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
     usual = dict(_seldom_filled(search))
     names = data.coverage.first([*usual], _MOST_FETCHED, "columns that are seldom filled in")
     if not names:
-        return
+        return  # saves a second pass
 
     def filled(frame: Frame, name: str) -> np.ndarray:
         column = frame[name]
@@ -153,7 +171,7 @@ def rare_candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
 def _seldom_filled(search: ProxySearch) -> Iterator[tuple[str, float]]:
     """Each column that is nearly always empty or one number, with that number or NaN.
 
-    Those whose few sampled exceptions already differ in class are not worth a second pass.
+    A second pass is saved where the sample has enough exceptions, or they differ in class.
     """
     frame = search.frame
     for name in search.data.features:
@@ -161,7 +179,8 @@ def _seldom_filled(search: ProxySearch) -> Iterator[tuple[str, float]]:
         if len(frame) - column.array.null_count < _SEEN_ENOUGH:
             usual, seen = np.nan, column.present
         elif column.kind == "number":
-            usual = column.values[0]
+            head = np.sort(column.values[: 2 * _SEEN_ENOUGH])  # mostly the usual value, if any is
+            usual = head[len(head) // 2]
             seen = column.values != usual
         else:
             continue

@@ -26,11 +26,13 @@ from leakaudit.stats.linear import left_out_predictions
 
 FEW_LEVELS = 30
 AMPLE_ROWS = 100  # in a smaller table, a strong honest predictor is often perfect by luck
+FEWEST_IN_CLASS = 10
+STRAYS_IN_LEVEL = 0.05  # mistyped labels fall unevenly, so one level may hold this share
 CROWDED = 2.5  # rows expected across a cut: suspicious if none is, though short of proof
 _MOST_COLUMNS = 300
 _PROBE_ROWS = 1000
 _MOST_RIVALS = 60
-_DEFAULT_SHARE = 0.2
+_DEFAULT_SHARE = 0.2  # a value this common may stand for "nothing happened"
 
 
 class ProxyCandidate(NamedTuple):
@@ -77,10 +79,11 @@ class ProxySearch:
 
     def _partitions(self, name: str, ascending: np.ndarray) -> Iterator[Partition]:
         column = self.frame[name]
-        if column.array.null_count and column.present.any():
+        if 0 < column.array.null_count < len(self.frame):
             yield Partition(name, "missing", column.present.astype(int))
         if not len(ascending):
             return
+        # The probe is asked first, to save sorting every row of a measurement.
         if changes(ascending) < FEW_LEVELS and 1 < column.distinct <= FEW_LEVELS:
             yield Partition(name, "levels", column.codes)
         starts = np.flatnonzero(np.diff(ascending, prepend=-np.inf))
@@ -109,9 +112,9 @@ class ProxySearch:
         """Whether each code holds for a stretch or two, as in a sorted file or along a trend."""
         return changes(codes[self.order]) <= 2 * len(np.unique(codes))
 
-    def rival_error(self, classes: np.ndarray, suspects: Collection[str]) -> float:
+    def rival_error(self, classes: np.ndarray, excluded: Collection[str]) -> float:
         """The balanced error of a linear model on the other columns; 0 if there are none."""
-        rest = [name for name in self.data.features if name not in suspects]
+        rest = [name for name in self.data.features if name not in excluded]
         if not rest:
             return 0.0
         terms = [t for name in strongest(self.data, rest, _MOST_RIVALS) for t in self._terms(name)]
@@ -122,7 +125,7 @@ class ProxySearch:
 
     def _terms(self, name: str) -> list[np.ndarray]:
         column = self.frame[name]
-        if column.kind == "text" and column.distinct <= FEW_LEVELS:
+        if column.kind == "text" and column.distinct <= FEW_LEVELS:  # more would be slow
             return [column.codes[self.probe] == code for code in range(column.distinct + 1)]
         return [column.values[self.probe], column.ranks[self.probe], column.present[self.probe]]
 

@@ -9,26 +9,29 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from leakaudit.checks.target_proxy.search import AMPLE_ROWS, Partition, ProxyCandidate, ProxySearch
+from leakaudit.checks.target_proxy.search import (
+    AMPLE_ROWS,
+    STRAYS_IN_LEVEL,
+    Partition,
+    ProxyCandidate,
+    ProxySearch,
+)
 from leakaudit.dataset.label import MISTYPED_SHARE
 from leakaudit.results.findings import Severity
 from leakaudit.stats.bands import changes, cross_table
 
 _FEWEST_MARKED = 20
 _ROWS_PER_CLASS = 15
-_STRAYS_IN_LEVEL = 0.05
 
 
 def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
     kinds = int(np.count_nonzero(np.bincount(search.classes)))
-    if kinds < 3:
-        return
     traits = [p for p in search.partitions if _follows_from_label(search, p, kinds)]
     if candidate := _one_hot(search, traits, kinds):
         yield candidate
     elif search.independent.sum() >= max(AMPLE_ROWS, _ROWS_PER_CLASS * kinds):
-        suspects = {trait.name for trait in traits}
-        yield from filter(None, (_coarse_copy(search, trait, suspects) for trait in traits))
+        names = {trait.name for trait in traits}
+        yield from filter(None, (_coarse_copy(search, trait, names) for trait in traits))
 
 
 def _level_of_each_class(search: ProxySearch, partition: Partition) -> np.ndarray:
@@ -42,10 +45,11 @@ def _as_its_class(search: ProxySearch, partition: Partition) -> np.ndarray:
 
 def _follows_from_label(search: ProxySearch, partition: Partition, kinds: int) -> bool:
     """Mistyped labels aside, which must be few beside the rows of every level."""
-    codes, follows = partition.codes, _as_its_class(search, partition)
-    strays = np.bincount(codes, ~follows) > _STRAYS_IN_LEVEL * np.bincount(codes)
-    is_exact = (~follows).mean() <= MISTYPED_SHARE and not strays.any()
-    return is_exact and 1 < len(np.unique(codes)) < kinds
+    sizes = np.bincount(partition.codes)
+    if not 1 < np.count_nonzero(sizes) < kinds:
+        return False  # with a level for each class, it is a relabelling
+    strays = np.bincount(partition.codes, ~_as_its_class(search, partition))
+    return strays.sum() <= MISTYPED_SHARE * sizes.sum() and all(strays <= STRAYS_IN_LEVEL * sizes)
 
 
 def _one_hot(search: ProxySearch, traits: Sequence[Partition], kinds: int) -> ProxyCandidate | None:
@@ -70,14 +74,12 @@ def _one_hot(search: ProxySearch, traits: Sequence[Partition], kinds: int) -> Pr
     return ProxyCandidate("error", "flags", tuple(flags), message, search.frame.rows[right])
 
 
-def _coarse_copy(
-    search: ProxySearch, trait: Partition, suspects: set[str]
-) -> ProxyCandidate | None:
+def _coarse_copy(search: ProxySearch, trait: Partition, names: set[str]) -> ProxyCandidate | None:
     if np.sort(np.bincount(trait.codes[search.independent], minlength=2))[-2] < _FEWEST_MARKED:
         return None
     if trait.by != "missing" and (
         search.comes_in_spells(trait.codes)
-        or search.rival_error(trait.codes, suspects) < search.limits["rival_error"]
+        or search.rival_error(trait.codes, names) < search.limits["rival_error"]
     ):
         return None
     by_class = _level_of_each_class(search, trait)[np.unique(search.classes)]

@@ -1,4 +1,4 @@
-"""Whether a good guess of the class is a leak, a suspect, or just a strong predictor."""
+"""Whether a good guess of the class is an error, a warning, or just a strong predictor."""
 
 import math
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from leakaudit.checks.target_proxy.search import (
     AMPLE_ROWS,
     CROWDED,
     FEW_LEVELS,
+    FEWEST_IN_CLASS,
     ProxyCandidate,
     ProxySearch,
 )
@@ -17,10 +18,9 @@ from leakaudit.dataset.label import MISTYPED_SHARE
 from leakaudit.results.findings import Chart
 from leakaudit.stats.bands import expected_crossings
 
-_FEWEST_IN_CLASS = 10
 _FEWEST_ROWS = 50
 _FLAWLESS_ROWS = 1000  # in each of two classes
-_LEAD = 4  # how many times more often rivals must be wrong
+_RIVAL_RATIO = 4  # how many times more often rivals must be wrong
 
 
 class Classifier(NamedTuple):
@@ -60,12 +60,12 @@ def allowed_error(search: ProxySearch, classifier: Classifier) -> float:
 
 def _crossings(search: ProxySearch, classifier: Classifier) -> float:
     """For a cut without a miss, how many rows honest classes would put across it; else 0."""
-    if classifier.cut is None or not _is_exact(search, classifier):
+    if classifier.cut is None or not is_exact(search, classifier):
         return 0.0
     return expected_crossings(classifier.cut[classifier.right], search.classes[classifier.right])
 
 
-def _is_exact(search: ProxySearch, classifier: Classifier) -> bool:
+def is_exact(search: ProxySearch, classifier: Classifier) -> bool:
     """Whether it is right in every row, but perhaps for a few mistyped labels."""
     wrong = ~classifier.right[classifier.known]
     if not wrong.any():
@@ -93,17 +93,15 @@ def _is_trend(search: ProxySearch) -> bool:
 def _numbers_entities(search: ProxySearch, classifier: Classifier) -> bool:
     """Whether the column counts off the entities of a file that is sorted by class."""
     column = search.frame[classifier.columns[0]]
-    if classifier.cut is None or column.distinct <= FEW_LEVELS // 2 or not column.is_counter:
+    if classifier.cut is None or not column.is_counter:
         return False
-    return bool(
-        (np.median(np.diff(column.levels)) <= 2 or np.median(column.counts) >= 3)
-        and search.comes_in_spells(search.classes)
-    )
+    # A score that the file was sorted by has wide steps and few ties.
+    return bool(np.median(np.diff(column.levels)) <= 2 or np.median(column.counts) >= 3)
 
 
 def by_structure(search: ProxySearch, classifier: Classifier) -> ProxyCandidate | None:
     """An exact relabelling, or an exact cut through the thick of the values."""
-    if not _is_exact(search, classifier):
+    if not is_exact(search, classifier):
         return None
     matches = search.matches(classifier.right[classifier.known])
     exactly = "" if classifier.error else " exactly,"
@@ -128,20 +126,21 @@ def by_strength(
 ) -> ProxyCandidate | None:
     """An all but perfect guess is an error if the other columns are far behind.
 
-    An exact cut that is somewhat crowded, or holds on very many rows, needs only half the lead and
-    half the rows.
+    An exact cut that is somewhat crowded, or holds on very many rows, needs only half the rivals'
+    error and half the rows.
     """
     counts = np.sort(np.bincount(search.classes[search.independent], minlength=2))
     is_measured = search.frame[classifier.columns[0]].distinct > FEW_LEVELS // 2
     is_flawless = not classifier.error and counts[-2] >= _FLAWLESS_ROWS
     ease = 2 if is_flawless or (is_measured and _crossings(search, classifier) >= CROWDED) else 1
-    if counts.sum() * ease < _FEWEST_ROWS or counts[-2] < _FEWEST_IN_CLASS or _is_trend(search):
+    if counts.sum() * ease < _FEWEST_ROWS or counts[-2] < FEWEST_IN_CLASS or _is_trend(search):
         return None
-    alone = rivals >= max(search.limits["rival_error"] / ease, _LEAD * classifier.error)
+    alone = rivals >= max(search.limits["rival_error"] / ease, _RIVAL_RATIO * classifier.error)
     allowed = allowed_error(search, classifier)
     at_worst = classifier.error + 2 * math.sqrt(classifier.error / counts.sum())
     if classifier.error > allowed / 2 and not (alone and at_worst <= search.limits["strong_error"]):
         return None
+    # Classes that were collected at different times differ in date, whatever else is true.
     is_date = classifier.cut is not None and search.frame[classifier.columns[0]].kind == "date"
     proven = alone and classifier.error <= allowed and counts.sum() * ease >= AMPLE_ROWS
     return _strong_candidate(

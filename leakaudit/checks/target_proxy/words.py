@@ -6,7 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from leakaudit.checks.target_proxy.search import AMPLE_ROWS, FEW_LEVELS, ProxyCandidate, ProxySearch
+from leakaudit.checks.target_proxy.search import (
+    AMPLE_ROWS,
+    FEW_LEVELS,
+    FEWEST_IN_CLASS,
+    ProxyCandidate,
+    ProxySearch,
+)
 from leakaudit.dataset import Frame
 from leakaudit.dataset.column import as_floats
 from leakaudit.stats.bands import cross_table
@@ -20,15 +26,14 @@ _PURITY = 0.99
 _WORD_SHARE = 0.05  # of a class's texts, for a word to count at all
 _WARN_SHARE = 0.25
 _ERROR_SHARE = 0.98
-_FEWEST_TEXTS = 10
-_MOST_WORDS = 6
+_MOST_WORDS = 6  # for each class; honest text about a topic needs many
 _MOST_CLASSES = 50
 
 
 def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
     frame = search.frame
     texts = [name for name in search.data.of_kind("text") if frame[name].distinct > FEW_LEVELS // 2]
-    texts = [name for name in texts if _has_words(frame[name].array.take(search.probe[:_HEAD]))]
+    texts = [name for name in texts if _has_words(frame[name].array.take(search.probe))]
     if texts and search.classes.max() >= _MOST_CLASSES:
         search.data.coverage.leave_out(f"Read no words, with more than {_MOST_CLASSES} classes.")
         return
@@ -36,7 +41,7 @@ def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
 
 
 def _has_words(texts: pa.Array) -> bool:
-    return bool(pc.any(pc.match_substring(texts, " ")).as_py())
+    return bool(pc.any(pc.match_substring(texts.drop_null()[:_HEAD], " ")).as_py())
 
 
 def _words(texts: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:
@@ -63,10 +68,9 @@ def _distinct_texts(search: ProxySearch, name: str) -> np.ndarray:
     """Probe rows within the budget, without repeats: a repeated text may be one entity."""
     column = search.frame[name]
     probe = search.probe[search.independent[search.probe]]
-    if not len(probe):
-        return probe
     rows = probe[np.sort(representatives(joint_codes(column.codes[probe], search.classes[probe])))]
-    return rows[: max(_MOST_BYTES * len(search.frame) // column.array.nbytes, AMPLE_ROWS)]
+    most = max(_MOST_BYTES * len(search.frame) // column.array.nbytes, AMPLE_ROWS)
+    return np.array(search.data.coverage.first(rows.tolist(), most, f"texts in {name}"), int)
 
 
 def _class_words(search: ProxySearch, name: str) -> ProxyCandidate | None:
@@ -77,7 +81,7 @@ def _class_words(search: ProxySearch, name: str) -> ProxyCandidate | None:
     classes = search.classes[rows]
     sizes, table = np.bincount(classes), cross_table(codes, classes[owners])
     label, hits, uses = table.argmax(axis=1), table.max(axis=1), table.sum(axis=1)
-    common = hits >= np.maximum(_FEWEST_TEXTS, _WORD_SHARE * sizes[label])
+    common = hits >= np.maximum(FEWEST_IN_CLASS, _WORD_SHARE * sizes[label])
     pure = [
         word
         for word in np.flatnonzero(common & (hits >= _PURITY * uses)).tolist()
@@ -89,7 +93,7 @@ def _class_words(search: ProxySearch, name: str) -> ProxyCandidate | None:
     chosen: list[int] = []
     for word in sorted(pure, key=lambda word: -hits[word] / sizes[label[word]]):
         users = owners[codes == word]
-        if (~covered[users]).sum() >= _FEWEST_TEXTS and (
+        if (~covered[users]).sum() >= FEWEST_IN_CLASS and (
             (label[chosen] == label[word]).sum() < _MOST_WORDS
         ):
             covered[users] = True
