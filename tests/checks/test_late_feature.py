@@ -66,3 +66,85 @@ def test_after_outcome_needs_no_time_and_ends_with_exclusion():
 def test_a_stamp_that_cannot_be_compared_is_refused(time):
     with pytest.raises(InputError, match="available"):
         late(applications()[0], time=time, available={"rate": "branch"})
+
+
+def run_of(table, **options):
+    report = audit(table, RULE, **{"time": "applied"} | options)
+    return next(run for run in report.rules if run.rule == RULE)
+
+
+@pytest.mark.parametrize(
+    ("time", "reason"),
+    [(None, "no time column"), ("months", "holds numbers"), ("applied", "no date features")],
+)
+def test_with_nothing_to_compare_it_is_skipped(time, reason):
+    run = run_of(applications()[0], time=time)
+    assert run.status == "skipped"
+    assert reason in run.reason
+
+
+def test_dates_that_a_declaration_leaves_uncompared_are_named():
+    run = run_of(applications()[0], time="months", available={"rate": "after-outcome"})
+    assert run.left_out == ("Passed over applied, with no date as the time.",)
+
+
+def test_only_a_clean_look_at_undeclared_dates_rests_on_the_sample():
+    table, wait = applications(rows=30_000)
+    table = table[["applied", "rate", "y"]]
+    early, later = (table.assign(seen=table.applied + each) for each in (-wait, wait))
+    assert run_of(early).rows_examined < 30_000
+    assert run_of(later).rows_examined == 30_000
+    assert run_of(early, available={"seen": "seen"}).rows_examined == 30_000
+
+
+def test_an_empty_stamp_is_never_late():
+    assert not late(applications()[0].assign(checked=np.nan), available={"rate": "checked"})
+
+
+def test_each_stamp_answers_for_its_own_columns():
+    table, wait = applications()
+    table = table.assign(rated=table.applied + wait, billed=table.applied + 2 * wait)
+    found = late(table, available={"rate": "rated", "amount": "billed"})
+    assert sorted(columns for *_, columns in found) == [("amount", "billed"), ("rate", "rated")]
+
+
+def test_only_a_bare_date_lasts_all_day():
+    table, wait = applications()
+    noon = table.applied + pd.Timedelta(hours=12)
+    assert late(table.assign(applied=noon, paid=noon + wait / 200)) == [
+        ("warning", RULE, ("paid",))
+    ]
+    since_admission = table.assign(applied=0, hour=table.months)
+    assert late(since_admission, available={"rate": "hour"}) == [("error", RULE, ("rate", "hour"))]
+
+
+def month_end(table, later=0):
+    return (table.applied.dt.to_period("M") + later).dt.end_time.dt.floor("D")
+
+
+@pytest.mark.parametrize(
+    "date",
+    [
+        pytest.param(
+            lambda t: (t.applied + pd.Timedelta(days=30)).where(t.index % 4 == 0),
+            id="a fixed term after an event",
+        ),
+        pytest.param(lambda t: month_end(t, t.months % 3), id="the end of some later month"),
+        pytest.param(
+            lambda t: t.applied.map(
+                dict(zip(np.unique(t.applied), np.unique(t.applied)[1:], strict=False))
+            ),
+            id="the next day with a row",
+        ),
+    ],
+)
+def test_dates_that_only_resemble_a_rule_warn(date):
+    table, _ = applications()
+    assert late(table.assign(x=date(table))) == [("warning", RULE, ("x",))]
+
+
+def test_two_dates_for_one_time_are_no_rule_in_any_row_order():
+    table, _ = applications()
+    table["applied"] = table.applied.dt.to_period("M").dt.start_time
+    table = table.assign(x=month_end(table, table.y)).sort_values(["applied", "x"])
+    assert late(table) == [("warning", RULE, ("x",))]

@@ -114,3 +114,58 @@ def test_what_cannot_be_checked_is_skipped():
         audit(table.assign(step=1), RULE, time="step"),
     ):
         assert [run.status for run in report.rules if run.rule == RULE] == ["skipped"]
+
+
+def test_a_short_year_is_a_whole_year():
+    table = days(12, cut=10).assign(day=pd.date_range("2012", periods=12, freq="YS"))
+    assert not found(table, horizon="1y")
+    assert severities(table, horizon="2y") == ["error"]
+
+
+@pytest.mark.parametrize("horizon", ["30d", "30days"])
+def test_a_horizon_in_days_is_exact_to_the_hour(horizon):
+    table = days(1000, cut=900).assign(day=pd.date_range("2023", periods=1000, freq="h"))
+    (finding,) = found(table, horizon=horizon)
+    assert finding.rows_affected == 30 * 24 - 1
+    assert "gap=" in finding.fix
+
+
+def test_a_series_that_is_never_held_out_has_no_cut_of_its_own():
+    table = days(series=3)
+    assert severities(
+        table.assign(split=table.split.mask(table.unit == 2, "train")), series="unit"
+    ) == ["error"]
+
+
+def test_series_with_their_own_cuts_are_counted_from_the_earliest():
+    table = days(series=2)
+    table["split"] = np.where(table.step >= 120 + 10 * table.unit, "test", "train")
+    assert found(table, series="unit")[0].rows_affected == 10
+
+
+@pytest.mark.parametrize(
+    ("split", "words"),
+    [
+        (np.tile(["train", "test"], 100), "train rows are in or after the test period,"),
+        (
+            np.tile(["train", "valid", "test", "train"], 50),
+            "training rows are in or after the held-out period,",
+        ),
+        (
+            np.repeat([0, 2, 1, 2], [50, 1, 99, 50]),
+            "training rows are in or after the held-out period in 1 fold,",
+        ),
+    ],
+)
+def test_sides_are_named_only_where_two_overlap(split, words):
+    assert words in found(days().assign(split=split), split="split")[0].message
+
+
+def test_folds_with_a_horizon_are_charted():
+    table = days()
+    (finding,) = found(table.assign(split=table.step // 70), split="split", horizon="5d")
+    assert [name for name, *_ in finding.chart.points] == [
+        "first training rows",
+        "fold 1",
+        "fold 2",
+    ]
