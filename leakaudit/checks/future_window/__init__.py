@@ -1,7 +1,7 @@
 """A column computed from later rows, or from the row's own label.
 
-The proof is a reconstruction. `timelines` puts the rows in order, `screen` picks suspects, `search`
-guesses recipes for them, `proof` tests each guess, and `direction` sets aside the honest lags.
+The proof is a reconstruction. `timelines` puts the rows in order, `screen` picks candidates,
+`search` guesses recipes for them, `proof` tests each guess, and `direction` sets aside honest lags.
 """
 
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     quiet: list[np.ndarray] = []
     for line in timelines(data):
         if any(np.array_equal(line.positions, positions) for positions in quiet):
-            continue
+            continue  # saves screening the same order twice
         matches = _leaks(data, line, found)
         if matches is None:
             quiet.append(line.positions)
@@ -48,14 +48,14 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
 
 
 def _leaks(data: Dataset, line: Timeline, found: Sequence["Match"]) -> list["Match"] | None:
-    """The columns that read ahead along this timeline; None if not even one is suspect."""
+    """The columns that read ahead along this timeline; None if there is no candidate."""
     taken = {line.key, *(match.column.name for match in found)}
-    suspects = screen(line, [name for name in data.features if name not in taken], data.coverage)
-    if not suspects.suspect.any():
+    screened = screen(line, [name for name in data.features if name not in taken], data.coverage)
+    if not screened.candidate.any():
         return None
     # Most tables stop above, and should not pay for these imports.
     from leakaudit.checks.future_window.direction import leaks
     from leakaudit.checks.future_window.search import RecipeSearch
 
-    search = RecipeSearch(data, line, suspects)
+    search = RecipeSearch(data, line, screened)
     return leaks(search, search.matches())

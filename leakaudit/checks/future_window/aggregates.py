@@ -26,7 +26,7 @@ from leakaudit.stats.sampling import thinned
 _PROBES = 200
 _SLACK = 0.25  # of the column's typical change
 _BEST = 2
-_FEWEST_STILL, _FEWEST_STEPS = 0.03, 8
+_FEWEST_STILL = 0.03
 OFTEN_EQUAL = 0.4
 _SHORT_LAGS = np.arange(1, 6)
 _STEP = "whole-period"
@@ -152,12 +152,12 @@ def likely_steps(
 ) -> Iterator[tuple[Signal, Recipe]]:
     """A column that stands still may be back-filled, or sum up periods that no calendar has."""
     line, still = column.line, column.changes == 0
-    if still.mean() < _FEWEST_STILL or column.levels < _FEWEST_STEPS:
-        return
+    if still.mean() < _FEWEST_STILL:
+        return  # saves time: there is next to nothing to explain
     blocks = Blocks(line, _STEP, column.values)
     measures = (LAST_VALUE, *ALONE) if line.dated else (LAST_VALUE,)
     for source in sources:
-        moves_on = source is not column and (source.changes[still] != 0).mean() > 0.5
+        moves_on = (source.changes[still] != 0).mean() > 0.5
         if moves_on and not _trails(source, column):
             yield from likely_aggregates(source, [column], blocks, training, measures)
 

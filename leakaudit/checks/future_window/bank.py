@@ -79,9 +79,9 @@ def likely_windows(
     widths = np.union1d(_WIDTHS, hinted).astype(int)
     for flags, measures in ((False, AMOUNTS), (True, FLAGS)):
         group = [column for column in columns if (column.levels <= _MOST_FLAG_LEVELS) == flags]
-        usable = widths[widths <= min(longest, _WIDEST_FLAG if flags else longest)]
-        if not group or len(usable) < 2:
+        if not group:
             continue
+        usable = widths[widths <= min(longest, _WIDEST_FLAG if flags else longest)]
         probes = _probes(source, group, flags)
         at, bank = probes.ravel(), []
         for family in families:

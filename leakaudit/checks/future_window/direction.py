@@ -6,7 +6,7 @@ other columns must show that the source is on time.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -63,7 +63,7 @@ def _self_evident(
     rest = [match for match in matches if match.column.name not in blamed]
     shifts = [match for match in rest if match.recipe.shape == "shift"]
     accounted = blamed | {match.column.name for match in rest if match.recipe.shape != "shift"}
-    innocent = [s for s in search.signals if s.name not in accounted and not s.is_label]
+    innocent = [s for s in search.signals if s.name not in accounted]
 
     def is_evident(match: Match) -> bool:
         if match.recipe.shape == "shift" and not _stands_alone(search, match, shifts):
@@ -78,10 +78,10 @@ def _may_be_newest_first(search: RecipeSearch) -> bool:
     """Whether some dates, years or counters run backwards through the file."""
     frame, line = search.line.frame, search.line
     for name, kind in frame.roles.kinds.items():
-        if kind == "date" or (name in search.index and frame[name].is_whole):
+        if kind == "date" or frame[name].is_whole:
             changes = line.changes(line.arranged(frame[name].values))
             falls = changes[changes < 0]
-            regular = kind == "date" or (len(falls) and (falls == -1).mean() > 0.8)
+            regular = kind == "date" or np.count_nonzero(falls == -1) > 0.8 * len(falls)
             if regular and len(falls) > 2 + 4 * np.count_nonzero(changes > 0):
                 return True
     return False
@@ -94,7 +94,7 @@ def _is_two_sided(match: Match) -> bool:
 def _blank_edge(signal: Signal, edge: np.ndarray, inner: np.ndarray) -> bool:
     """Whether these slots, unlike the others, are missing or hold a filler."""
     values = signal.values
-    if not edge.any() or not inner.any():
+    if not inner.any():
         return False
     missing, repeats = np.isnan(values), signal.changes == 0
     fillers = [values == 0, repeats, signal.line.ahead(signal.changes, 1) == 0]
@@ -128,10 +128,10 @@ def _ends_early(search: RecipeSearch, match: Match) -> bool:
     data = search.data
     if not data.sampled or column.is_text or np.isnan(column.values[inner]).any():
         return False
-    # The end of a long series is beyond the sample, but every gap in the table was counted.
+    # The end of a long series is beyond the sample, but every missing value was counted.
     unseen = data.rows - data.moments.over([column.name]).count[0]
     unseen -= np.isnan(line.frame[column.name].values).sum()
-    return not data.roles.series and unseen == recipe.reach * len(np.unique(line.series))
+    return unseen == recipe.reach * len(np.unique(line.series))
 
 
 def _proven_delay(match: Match, shifts: Sequence[Match]) -> int:
@@ -145,7 +145,7 @@ def _rough_delay(search: RecipeSearch, match: Match, innocent: Sequence[Signal])
     source, delay = search.signals[search.index[match.source.name]], 0
     for other in innocent:
         lead = search.lead(other, source)
-        if other is not match.column and lead > delay:
+        if other is not match.column and lead > delay:  # only the longest counts
             later = search.line.ahead(source.values, lead)
             moved = np.abs(later - source.values) > 0
             same = moved & (np.abs(later - other.values) <= other.leeway)
@@ -168,18 +168,18 @@ def _source_may_be_late(match: Match, delay: int, label_offset: int) -> bool:
 def _stands_alone(search: RecipeSearch, match: Match, shifts: Sequence[Match]) -> bool:
     """Whether the other columns are built on the source, and none lies between it and this one."""
     column, name = match.column, match.source.name
-    if match.recipe.reach < 2 or match.source.is_derived:
+    if match.source.is_derived:
         return False
     if any(other.column is column and other.recipe.reach < 2 for other in shifts):
         return False
     if any(other.source.name == name and other.column is not column for other in shifts):
         return False
-    others = [signal for signal in search.signals if signal is not column and not signal.is_label]
-    built = search.made_from_the_past(others, match.source)
+    built_on = partial(search.made_from_the_past, search.signals)
+    built = built_on(match.source)
     return (
         len({each.column for each in built}) >= _FEWEST_DEPENDANTS
         and any(each.recipe.uses_own_row for each in built)
-        and not any(each.recipe.reach == 0 for each in search.made_from_the_past(others, column))
+        and not any(each.recipe.reach == 0 for each in built_on(column))
     )
 
 

@@ -22,8 +22,8 @@ _FEWEST_SERIES = 3
 def fills_from(source: Signal) -> Iterator[Recipe]:
     """The source with its missing values back-filled or interpolated."""
     line, known = source.line, np.flatnonzero(~np.isnan(source.values))
-    if len(known) in (0, np.count_nonzero(line.positions >= 0)):
-        return
+    if len(known) == np.count_nonzero(line.positions >= 0):
+        return  # saves time: nothing is missing
     after = known.take(np.searchsorted(known, line.slots), mode="clip")
     before = known.take(np.searchsorted(known, line.slots, "right") - 1, mode="clip")
     until = np.where((after >= line.slots) & (after <= line.last), after, line.slots)
@@ -66,10 +66,10 @@ def _straight_stretches(
     straight = sloped & (bend <= tolerance)
     opens = straight & ~np.roll(straight, 1)
     rising = np.count_nonzero(slope[opens] > 0) / max(opens.sum(), 1)
-    if opens.sum() < _FEWEST_STRETCHES or min(rising, 1 - rising) < _RARER_DIRECTION:
+    if min(rising, 1 - rising) < _RARER_DIRECTION:
         return None  # what only rises may be accruing at a known rate
     if len(np.unique(np.abs(slope[opens]).astype(np.float32))) < _FEWEST_STRETCHES:
-        return None
+        return None  # a few fixed rates, as of a pump
     # Chance: slopes that almost agree, as in a smooth curve, or that agree far apart, as on a grid.
     smooth = np.count_nonzero(sloped & (bend > tolerance) & (bend <= 3 * tolerance)) / 2
     far = [np.abs(np.roll(slope, k) - slope) for k in _FAR]

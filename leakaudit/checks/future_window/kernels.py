@@ -63,12 +63,12 @@ def _fitted(
         misses = np.abs(y - intercept - x @ weights)
         typical = float(np.sort(misses)[int(_KEPT * len(y))])
         if not typical <= column.tolerance + _HOPELESS * column.typical_change:
-            return None
+            return None  # saves the other fits
         kept = misses <= 2 * typical + 1e-9 * column.typical_change
     needed = np.abs(weights) > _STANDARD_ERRORS * 1.2 * typical * np.sqrt(np.abs(variances))
     needed &= np.abs(weights) > 1e-6 * np.abs(weights).max()
     if typical > column.tolerance + _CLOSE * column.typical_change or needed.sum() < 2:
-        return None
+        return None  # saves a proof that would fail, or that of a plain lead
     span = slice(needed.argmax(), len(needed) - needed[::-1].argmax())
     if needed[span].mean() > 0.5:  # the faint weights between clear ones are real too
         needed[span] = True
@@ -82,7 +82,7 @@ def _fitted(
     if last > 0 and unforeseen < _FORESEEN * column.typical_change:
         return None  # smooth curves, such as forecasts, are sums of any of each other's rows
     rival = partial(weighted, offsets[past], from_past)
-    centered = first < 0 < last and abs(first + last) <= 1 and len(used) > 2
+    centered = abs(first + last) <= 1 and len(used) > 2
     return Recipe(
         source,
         f"a weighted sum of {source.phrase} over rows {first:+} to {last:+}",

@@ -30,7 +30,7 @@ def first_row_read(label: Signal, source: Signal, classes: bool) -> int:
     targets = standardised(label_columns(y, classes))
     for kind, candidates in enumerate([*spans, *points]):
         offset = int(np.abs(targets.T @ standardised(candidates)).max(axis=0).argmax())
-        if offset and _disorder(candidates[:, offset], y, classes) < limit:
+        if _disorder(candidates[:, offset], y, classes) < limit:
             return 1 if kind < len(spans) else offset
     return 0
 
@@ -38,7 +38,7 @@ def first_row_read(label: Signal, source: Signal, classes: bool) -> int:
 def _disorder(values: np.ndarray, y: np.ndarray, classes: bool) -> float:
     """0 if the label is a monotone function of the values, or their bands; near 1 if unrelated."""
     known = np.isfinite(values)
-    if known.sum() < _FEWEST_ROWS or not np.ptp(values[known]):
+    if known.sum() < _FEWEST_ROWS:
         return 1
     y = y[known]
     moves = np.diff(y[np.argsort(values[known], kind="stable")])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 _HOUR, _DAY = 3600, 86_400
+WEEK = 7 * _DAY
 _MONDAY, _SUNDAY = 3, 4  # days from the start of the week to the first day of 1970
 
 
@@ -24,7 +25,7 @@ def calendar_fields(seconds: np.ndarray) -> Iterator[np.ndarray]:
     """The time of the week, the day of the month, and the day of the year in both its senses."""
     days, months = _counted_in(seconds, "D"), _counted_in(seconds, "M")
     day_of_month = (days - months).astype(int)
-    yield seconds % (7 * _DAY)
+    yield seconds % WEEK
     yield day_of_month
     yield 31 * (months.astype(int) % 12) + day_of_month
     yield (days - _counted_in(seconds, "Y")).astype(int)

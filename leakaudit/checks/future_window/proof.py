@@ -176,7 +176,7 @@ class _Trial:
     def convincing(self) -> bool:
         """It must be right where its value has just changed, and where each rival would differ."""
         if self.hits.mean() < _SOME:
-            return False
+            return False  # saves time: no recipe passes with less
         recipe, values = self.recipe, self.recipe.source.values
         opens = self.at == recipe.source.line.first[self.at]
         fresh = self._differs_from(self._scaled(recipe.compute(values, self.at - ~opens)))
@@ -218,6 +218,6 @@ class _Trial:
     def _beyond_chance(self, rows: np.ndarray, needed: float) -> bool:
         count, hits = int(rows.sum()), int(self.hits[rows].sum())
         free = self.recipe.fitted + 2 * (self.line != (1, 0))
-        if hits <= free or hits < needed * count:
+        if hits < needed * count:
             return False
         return binomial_tail(hits - free, count - free, self._chance(rows)) < ALPHA / _RECIPES

@@ -15,7 +15,6 @@ from leakaudit.stats.association import standardised
 
 MOST_SLOTS = 2048
 _MOST_COLUMNS = 120
-_MOST_TEXT_LEVELS = 50
 _SERIAL_Z, _PEAK_Z = 4.0, 5.7
 _SERIAL_R, _PEAK_R = 0.4, 0.7  # enough in a table too short for the z-scores
 _PERSISTENT, _RELATED, _ALMOST_SAME = 0.5, 0.4, 0.95
@@ -31,7 +30,7 @@ class Screen:
     persistent: np.ndarray  # a level, whose changes carry the news
     lead: np.ndarray  # the distance at which the source's future fits best; 0 if it does not
     strength: np.ndarray  # the correlation at that distance
-    suspect: np.ndarray
+    candidate: np.ndarray  # the column may have been made from the source
 
 
 def screen(line: Timeline, features: Sequence[str], coverage: Coverage) -> Screen:
@@ -50,23 +49,18 @@ def screen(line: Timeline, features: Sequence[str], coverage: Coverage) -> Scree
     serial = np.abs(memory) > min(_SERIAL_Z / root, _SERIAL_R)
     together = np.abs(news.T @ news) / len(news)
     related = together > np.where(serial, _RELATED, _ALMOST_SAME if line.dated else np.inf)
-    suspect = (lead > 0) | serial[:, None] | related
-    np.fill_diagonal(suspect, serial)
-    suspect[[name == label for name in names]] = False
-    return Screen(names, serial, memory > _PERSISTENT, lead, np.where(lead, strength, 0), suspect)
+    candidate = (lead > 0) | serial[:, None] | related
+    np.fill_diagonal(candidate, serial)
+    candidate[[name == label for name in names]] = False
+    return Screen(names, serial, memory > _PERSISTENT, lead, np.where(lead, strength, 0), candidate)
 
 
 def _head(line: Timeline, names: Sequence[str]) -> tuple[list[str], np.ndarray]:
-    """The first slots of the columns that can take part: numbers, and text with few values."""
+    """The first slots of the columns that can take part: numbers and text."""
     positions = line.positions[:MOST_SLOTS]
     kinds = line.frame.roles.kinds
     head = line.frame.take(positions.clip(0))
-    usable = [
-        name
-        for name in names
-        if kinds[name] == "number"
-        or (kinds[name] == "text" and head[name].distinct <= _MOST_TEXT_LEVELS)
-    ]
+    usable = [name for name in names if kinds[name] in ("number", "text")]
     values = head.matrix(usable)
     values[positions == HOLE] = np.nan
     return usable, values
@@ -96,7 +90,7 @@ def _news(values: np.ndarray, continues: np.ndarray) -> np.ndarray:
     for _ in range(2):
         persistent = _autocorrelation(values, continues) > _PERSISTENT
         if not persistent.any():
-            break
+            break  # saves the second pass
         changes = np.diff(values[:, persistent], axis=0, prepend=np.nan)
         values[:, persistent] = np.where(continues[:, None], changes, np.nan)
     return standardised(standardised(values).clip(-_CLIP, _CLIP)).astype(np.float32)

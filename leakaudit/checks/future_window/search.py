@@ -1,7 +1,8 @@
-"""Tries every kind of recipe on the pairs of columns that the screen suspects."""
+"""Tries every kind of recipe on the pairs of columns that pass the screen."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -19,10 +20,9 @@ from leakaudit.stats.monotone import is_mostly_sorted
 from leakaudit.stats.sampling import thinned
 
 Guess = tuple[Signal, Recipe]
-_MOST_SOURCES, _MOST_SOURCES_UNTIMED, _MOST_DERIVED_SOURCES = 20, 10, 3
+_MOST_SOURCES, _MOST_SOURCES_UNTIMED, _MOST_DERIVED_SOURCES = 20, 10, 4
 _MOST_HINTS, _SOURCES_PER_KERNEL = 2, 3
 _MOST_ROOTS, _TRAILED = 3, 2.0
-_SHORT_KERNEL = 4
 _PROBES = 100
 _IN_STEP = 0.9995
 
@@ -37,10 +37,8 @@ class RecipeSearch:
     @cached_property
     def columns(self) -> list[Signal]:
         """Those that may have been made from another."""
-        suspected = zip(self.signals, self.screen.suspect.sum(axis=1), strict=True)
-        return [
-            s for s, is_suspect in suspected if is_suspect and s.levels > 1 and self._is_live(s)
-        ]
+        candidates = compress(self.signals, self.screen.candidate.any(axis=1))
+        return list(filter(self._is_live, candidates))
 
     def _is_live(self, column: Signal) -> bool:
         """A series' own constant stands still, yet it may sum up the series."""
@@ -49,7 +47,7 @@ class RecipeSearch:
 
     @cached_property
     def sources(self) -> list[Signal]:
-        """The label, the levels that others trail, then those whose future shows in the suspects.
+        """The label, the levels that others trail, then those whose future shows in a column.
 
         A price ranks low on the last count, since its own lags and means show that future more.
         """
@@ -60,13 +58,14 @@ class RecipeSearch:
         roots = np.argsort(-trailed, kind="stable")[:_MOST_ROOTS]
         appeal[roots] += np.where(trailed[roots] > _TRAILED, trailed[roots], 0)
         ranked = sorted(self.signals, key=lambda s: (not s.is_label, -appeal[self.index[s.name]]))
-        usable = [s for s in ranked if self._suspects(s) and not s.foreseeable]
+        usable = [s for s in ranked if self._candidates(s) and not s.foreseeable]
         most = _MOST_SOURCES if self.line.dated else _MOST_SOURCES_UNTIMED
         return self.data.coverage.first(usable, most, "columns as the source of a window")
 
-    def _suspects(self, source: Signal) -> list[Signal]:
-        suspect = self.screen.suspect[:, self.index[source.name]]
-        return [c for c in self.columns if suspect[self.index[c.name]] and c.name != source.name]
+    def _candidates(self, source: Signal) -> list[Signal]:
+        """The columns that are worth the time of a search over this source."""
+        passed = self.screen.candidate[:, self.index[source.name]]
+        return [c for c in self.columns if passed[self.index[c.name]] and c.name != source.name]
 
     def lead(self, column: Signal, source: Signal) -> int:
         return int(self.screen.lead[self.index[column.name], self.index[source.name]])
@@ -99,7 +98,7 @@ class RecipeSearch:
     def _unknown_labels(self) -> int:
         """How many labels, from the row's own back, are still open at the time of a prediction."""
         line, horizon = self.line, self.data.roles.horizon
-        if not horizon or not len(line.steps):
+        if not horizon:
             return 1
         at = thinned(line.slots, _PROBES)
         back = line.time[at, None] - line.around(line.time, at, -np.arange(min(len(line), 1000)))
@@ -109,7 +108,7 @@ class RecipeSearch:
 
     def _guesses(self) -> Iterator[Guess]:
         for rank, source in enumerate(self.sources):
-            columns = self._suspects(source)
+            columns = self._candidates(source)
             yield from ((c, lead_recipe(source, k)) for c in columns if (k := self.lead(c, source)))
             numbers = [column for column in columns if not column.is_text or column.levels <= 3]
             for form in self._forms(source, rank) if numbers else ():
@@ -127,11 +126,19 @@ class RecipeSearch:
             yield from source.classes(self.data.coverage) if source.is_label else ()
             return
         yield source
-        if source.is_label or rank > _MOST_DERIVED_SOURCES or source.levels <= 2:
-            return
-        if self.screen.persistent[self.index[source.name]]:
+        if source.is_label or source.levels <= 2:
+            return  # saves time: windows are taken over labels and flags as they are
+        persistent = self.screen.persistent[self.index[source.name]]
+        led = any(self.lead(column, source) for column in self.columns)
+        if rank >= _MOST_DERIVED_SOURCES:
+            if persistent or led:
+                self.data.coverage.leave_out(
+                    "Passed over windows of changes, returns and running totals, "
+                    f"except for the {_MOST_DERIVED_SOURCES} likeliest sources."
+                )
+        elif persistent:
             yield from source.forms_of_a_level()
-        elif self.line.dated or any(self.lead(column, source) for column in self.columns):
+        elif self.line.dated or led:
             yield from source.levels_behind()
 
     def _windows(self, source: Signal, columns: Sequence[Signal]) -> Iterator[Guess]:
@@ -157,7 +164,7 @@ class RecipeSearch:
         return sorted({0, -1, *offsets[followed].tolist()})
 
     def _open_ended(self, source: Signal, columns: Sequence[Signal]) -> Iterator[Guess]:
-        if not columns or source.differenced:
+        if not columns:
             return
         for blocks in self._blocks:
             yield from aggregates.likely_aggregates(source, columns, blocks, self._training)
@@ -202,7 +209,7 @@ class RecipeSearch:
         columns = [column for column in columns if column.name != source.name]
         guesses = list(likely_windows(source, columns, [Family(end, -1), Family(end - 1, -1)]))
         guesses += [(c, r) for c in columns if (r := kernel_recipe(c, source, 0, ahead=False))]
-        return [m for c, recipe in guesses if recipe.reach <= end and (m := prove(c, recipe))]
+        return [m for c, recipe in guesses if (m := prove(c, recipe))]
 
 
 def _is_worth_ranking(source: Signal) -> bool:
@@ -212,7 +219,7 @@ def _is_worth_ranking(source: Signal) -> bool:
 
 
 def _is_settled(match: Match, recipe: Recipe) -> bool:
-    """Whether a recipe that is no plainer could add anything to this match."""
+    """Saves the proof of a recipe that is no plainer than a match of nearly all the rows."""
     plainest = not (match.rescaled or match.source.is_derived or match.recipe.fitted)
     complete = len(match.slots) > 0.95 * match.compared
     return complete and (plainest or recipe.fitted > 0 or recipe.source.is_derived)
@@ -237,7 +244,5 @@ def _following(columns: Sequence[Signal], recipes: Iterable[Recipe]) -> Iterator
 
 def _inverts_a_filter(column: Signal, recipe: Recipe) -> bool:
     """Whether the source is a shorter window over the column, which this one merely undoes."""
-    if len(recipe.offsets) <= _SHORT_KERNEL:
-        return False
     reverse = kernel_recipe(recipe.source, column, 0)
     return reverse is not None and len(reverse.offsets) < len(recipe.offsets)

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from leakaudit.checks.future_window.periods import WEEK
 from leakaudit.dataset import Frame
 
 HOLE = -1
 _MOST_SLOTS_PER_ROW = 4
 _FEWEST_HOLES = 0.005
-_WEEK = 7 * 86_400
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +101,7 @@ class Timeline:
         late = np.arange(len(owner)) - starts[owner]
         positions = np.where(late, HOLE, self.positions[owner])
         time = self.time[owner] + late * self.steps.min()
-        if self.has_calendar and np.isin(time[late > 0] % _WEEK, self.time % _WEEK).mean() < 0.5:
+        if self.has_calendar and np.isin(time[late > 0] % WEEK, self.time % WEEK).mean() < 0.5:
             return None  # weekends and nights never had rows
         return Timeline(self.frame, positions, self.series[owner], time, self.key)
 

@@ -23,6 +23,8 @@ def timelines(data: Dataset) -> Iterator[Timeline]:
     for key in keys:
         if frame[key].distinct * _FEWEST_ROWS_PER_SERIES <= len(frame):
             yield Timeline.of(frame, key)
+        elif key == roles.series:
+            data.coverage.leave_out(f"Passed over windows within each {key}, as it has few rows.")
     yield pooled
 
 
@@ -33,7 +35,7 @@ def _found_keys(data: Dataset, pooled: Timeline) -> list[str]:
         keys = [name for name in names if _is_stacked_or_cycled(frame[name].values[head])]
         keys.sort(key=lambda name: -frame[name].distinct)
         return data.coverage.first(keys, _MOST_KEYS, "columns that could name the series")
-    if not len(pooled.steps) or (pooled.steps > 0).mean() > 2 / 3:
+    if (pooled.steps > 0).mean() > 2 / 3:
         return []
     moment = pooled.positions[pooled.time == pooled.time[len(pooled) // 2]][:_HEAD]
     keys = [name for name in names if _could_be_key(frame[name].values[moment])]

@@ -108,7 +108,7 @@ def window_recipe(source: Signal, measure: Measure, offsets: np.ndarray) -> Reci
         rivals.append(partial(_computed, source.line, measure.held_still, offsets))
     picks = measure.statistic in (*PICKED, "range") and not single
     if picks:  # of a column that only rises, any of these is a plain lead or lag
-        places = (0, len(offsets) // 2, -1)
+        places = {0, (len(offsets) - 1) // 2, len(offsets) // 2, len(offsets) - 1}
         rivals += [partial(_one_row, compute, offsets, place) for place in places]
     return Recipe(
         source,
