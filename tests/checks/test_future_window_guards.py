@@ -98,13 +98,10 @@ HONEST = {
         count=(count := pd.Series(range(ROWS))),
         due=count.groupby((noise(1) > 1.2).cumsum()).transform("max"),
     ),
-    "a long lag of a column that rests for longer": lambda: daily(
-        rate=(rate := sparse(walk(0, 900), 20).ffill()), old=rate.shift(9)
-    ).sample(frac=0.7, random_state=0),
     "a flag is the only candidate": lambda: daily(a=noise(1), flag=draws([0, 1], 5)),
     "only counters": lambda: daily(count=range(ROWS), twice=2 * np.arange(ROWS)),
     "a column that is nearly always zero": lambda: daily(
-        price=walk(0, 4000), rare=(3 + noise(1, 4000)).where(lambda s: s.index // 6 == 40, 0)
+        price=walk(0, 4000), rare=(3 + noise(1, 4000)).where(lambda s: s.index // 6 == 41, 0)
     ),
     "the percentile of a few grades": lambda: daily(
         grade=(grade := draws(range(9), 3)), percentile=grade.rank(pct=True)

@@ -232,5 +232,5 @@ def test_a_rare_flag_matches_any_other_by_chance():
 )
 def test_only_for_a_label_may_the_past_fail_just_between_changes(name, rows, proven):
     x, source = signals(undated(x=STEPS, **{name: STEPS}), "x", name)
-    rival = STEPS.mask((ROW % 5 == 3) & (ROW < 5 * rows), LOAD)
+    rival = STEPS.mask((ROW % 5 == 3) & (5 * rows > ROW), LOAD)
     assert bool(prove(x, copy_of(source, rival))) == proven

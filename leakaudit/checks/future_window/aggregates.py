@@ -157,7 +157,7 @@ def likely_steps(
     blocks = Blocks(line, _STEP, column.values)
     measures = (LAST_VALUE, *ALONE) if line.dated else (LAST_VALUE,)
     for source in sources:
-        moves_on = (source.changes[still] != 0).mean() > 0.5
+        moves_on = (source.changes[still] != 0).mean() > 0.5  # or there is nothing to sum up
         if moves_on and not _trails(source, column):
             yield from likely_aggregates(source, [column], blocks, training, measures)
 

@@ -37,7 +37,7 @@ class RecipeSearch:
     @cached_property
     def columns(self) -> list[Signal]:
         """Those that may have been made from another."""
-        candidates = compress(self.signals, self.screen.candidate.any(axis=1))
+        candidates = compress(self.signals, map(np.any, self.screen.candidate))
         return list(filter(self._is_live, candidates))
 
     def _is_live(self, column: Signal) -> bool:
