@@ -95,8 +95,6 @@ def _straddling_tail(frame: Frame, codes: np.ndarray, rate: float) -> tuple[floa
 
 def _straddling_copies(data: Dataset, equal: KeyCollisions, limits: Thresholds) -> _Copies | None:
     """Copies of commonplace rows: too few pairs of equal rows lie within a side."""
-    if data.roles.time or data.roles.series:
-        return None  # a series returns to the same values in every period
     frame = data.sample.take(data.sample.side != PURGED)
     labels = dense_codes(frame.y)
     # A design that is run once on each side straddles as well, whatever its labels.
@@ -107,6 +105,9 @@ def _straddling_copies(data: Dataset, equal: KeyCollisions, limits: Thresholds) 
     share = data.split.straddling_chance(frame.side)
     tail, across, pairs = _straddling_tail(frame, codes, max(rate, share))
     if tail >= (limits["alpha"] / TESTS) ** 2:
+        return None
+    if data.roles.time or data.roles.series:
+        data.coverage.leave_out("Took commonplace equal rows for a series that repeats itself.")
         return None
     counterparts = equal.counterparts(data.split)
     paired = frame.rows[np.concatenate(_pairs(codes))]

@@ -20,7 +20,7 @@ from leakaudit.analysis.related.near import Twins, TwinSearch
 from leakaudit.analysis.related.space import MOST_DIMENSIONS, highest_cardinality
 from leakaudit.dataset import ColumnProfile, Dataset, Frame, RelatedRows
 from leakaudit.dataset.sides import FIRST_FOLD, PURGED
-from leakaudit.results.findings import Finding, Severity
+from leakaudit.results.findings import Finding, Severity, Task
 from leakaudit.stats.grouping import components, determines
 from leakaudit.stats.tails import binomial_tail
 from leakaudit.wording import listed
@@ -43,21 +43,19 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     if data.sampled:
         data.coverage.leave_out("Saw only pairs that have both rows in the sample.")
     twins = TwinSearch(data, frame, names, limits["alpha"]).twins(rng)
-    severity = _severity(data, frame, twins, limits, rng) if twins else None
-    found = [_candidate(data, frame, twins, severity)] if twins and severity else []
-    return Outcome(found, len(data.sample))
+    if twins and (severity := _severity(data, frame, twins, limits, rng)):
+        return Outcome([_candidate(data, frame, twins, severity)], len(data.sample))
+    return Outcome([], len(data.sample))
 
 
 def _marks_side(column: ColumnProfile, sides: np.ndarray) -> bool:
     """Such a column would set every copy apart from its source."""
-    return column.is_discrete and determines(sides, column.values)
+    return determines(sides, column.values)
 
 
-def _relabelled(frame: Frame, twins: Twins, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _label_tolerance(frame: Frame, task: Task | None, usual: bool) -> float:
     """Where close neighbours are the rule, as in a price list, so are close numeric labels."""
-    is_numeric = frame.label is not None and frame.label.task == "numeric"
-    room = _SAME_LABEL * np.nanstd(frame.y) if is_numeric and not twins.usual else 0
-    return np.abs(frame.y[first] - frame.y[second]) > room
+    return _SAME_LABEL * float(np.nanstd(frame.y)) if task == "numeric" and not usual else 0
 
 
 def _one_each(family: np.ndarray, among: np.ndarray) -> np.ndarray:
@@ -79,10 +77,15 @@ def _severity(
     count = len(leaking)
     if count < _FEWEST_PAIRS:
         return None
-    relabelled = int(_relabelled(frame, twins, twins.first[leaking], twins.second[leaking]).sum())
-    anyhow = _relabelled(frame, twins, *rng.integers(len(frame), size=(2, _RANDOM_PAIRS)))
+    tolerance = _label_tolerance(frame, data.task, twins.usual)
+
+    def differ(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return np.abs(frame.y[first] - frame.y[second]) > tolerance
+
+    relabelled = int(differ(twins.first[leaking], twins.second[leaking]).sum())
+    anyhow = differ(*rng.integers(len(frame), size=(2, _RANDOM_PAIRS)))
     # Where the features predict the label well, any close rows share it.
-    nearby = _relabelled(frame, twins, twins.around[:, :1], twins.around[:, 1:])
+    nearby = differ(twins.around[:, :1], twins.around[:, 1:])
     unrelated = float(min(anyhow.mean(), nearby.mean()))
     faithful = relabelled <= unrelated * (RELABELLED_SHARE * count + twins.expected)
     tight = count >= _FEWEST_TIGHT_PAIRS and np.median(twins.ratio[leaking]) < limits["tight_ratio"]

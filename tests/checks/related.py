@@ -2,6 +2,10 @@
 
 import pandas as pd
 
+from leakaudit.commands.job import prepare
+from leakaudit.dataset.runners import no_progress
+from leakaudit.engine.checks import table_checks
+from leakaudit.engine.search import Search
 from tests.tables import audit
 
 RULES = ("oversampled-rows", "duplicate-rows", "near-duplicates", "hidden-group")
@@ -21,3 +25,16 @@ def findings(table, **options):
 
 def verdicts(table, **options):
     return [(finding.severity, finding.rule) for finding in findings(table, **options)]
+
+
+def dataset(table, **options):
+    return prepare({"data": table.reset_index(drop=True), "target": "y"} | options).dataset()
+
+
+def searched(table, rule, **options):
+    """A rule's candidates and its run, before the engine spends a model fit on them."""
+    with dataset(table, **options) as data:
+        search = Search(data, {rule: table_checks()[rule]}, no_progress)
+        candidates = search.run()
+    assert search.runs[rule].status != "errored", search.runs[rule].reason
+    return candidates, search.runs[rule]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.random import default_rng
 
-from tests.checks.related import findings, verdicts, with_copies
+from tests.checks.related import findings, searched, verdicts, with_copies
 from tests.tables import SEEDS, TASKS, audit, loans, with_split
 
 COPIED = [("error", "duplicate-rows")]
@@ -114,3 +114,15 @@ def test_copies_that_a_shared_group_explains_do_not_count_as_a_pass():
     table = loans(default_rng(0)).assign(person=range(1500), split="train")
     report = audit(pd.concat([table, table[:40].assign(split="test")]), group="person")
     assert {run.rule: run.status for run in report.rules}["duplicate-rows"] == "skipped"
+
+
+@pytest.mark.parametrize("declared", [{"time": "wave"}, {"series": "person"}])
+def test_a_panel_may_repeat_commonplace_answers_in_the_next_wave(declared):
+    first = survey(default_rng(0), 5, 400)
+    waves = pd.concat([first.assign(split="train"), first.assign(split="test")])
+    assert verdicts(waves) == COPIED
+    keys = {"wave": np.repeat([1, 2], 400), "person": np.tile(np.arange(400), 2)}
+    table = waves.assign(**{name: keys[name] for name in declared.values()})
+    candidates, run = searched(table, "duplicate-rows", **declared)
+    assert candidates == []
+    assert "Took commonplace equal rows for a series that repeats itself." in run.left_out

@@ -64,3 +64,9 @@ def test_planned_shuffle_is_an_error_only_where_the_score_rises():
 def test_a_promised_group_split_is_skipped():
     report = audit(households(0).drop(columns="split"), group="home", cv="group")
     assert {run.rule: run.status for run in report.rules}[RULE] == "skipped"
+
+
+def test_a_group_that_no_row_has_is_skipped():
+    report = audit(households(0).assign(home=None), RULE, group="home")
+    (run,) = (run for run in report.rules if run.rule == RULE)
+    assert (run.status, run.reason) == ("skipped", "no row has a group")

@@ -99,3 +99,16 @@ def test_a_claim_far_above_the_reference_model_is_a_warning():
 def test_a_bad_claim_is_refused(claim, options, message):
     with pytest.raises(InputError, match=message):
         judged(labels(50), claim, **options)
+
+
+def test_a_lucky_score_stays_an_error_however_far_above_the_reference_model():
+    rng = np.random.default_rng(0)
+    table = labels(300).assign(x=rng.random(600), split=np.arange(600) >= 560)
+    table["x"] += 0.5 * (table.y == table.split)  # the effect is reversed in the test rows
+    assert judged(table, 0.8, "roc_auc", 10_000, split="split").severity == "error"
+
+
+def test_held_out_rows_with_one_label_are_skipped():
+    table = labels(50).assign(y=lambda table: table.y.where(table.split == "train", 1))
+    (run,) = (run for run in audit(table, RULE, reported_score=0.9).rules if run.rule == RULE)
+    assert run.status == "skipped"

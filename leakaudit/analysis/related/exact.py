@@ -39,10 +39,10 @@ def _read(
     time = data.roles.time
 
     def work(frame: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray, Frame]:
-        wanted, suspects = _among(frame, rows), frame.take(_among(frame, firsts))
-        logs = model.quick(suspects)
+        wanted, candidates = _among(frame, rows), frame.take(_among(frame, firsts))
+        logs = model.quick(candidates)
         times = frame.time[wanted] if time else np.zeros(wanted.sum())
-        return frame.y[wanted], times, logs, suspects.take(lowest(logs, JUDGED))
+        return frame.y[wanted], times, logs, candidates.take(lowest(logs, JUDGED))
 
     parts = list(zip(*data.each_chunk([*names, *filter(None, [time])], work), strict=True))
     y, times, logs = map(np.concatenate, parts[:3])
@@ -60,7 +60,7 @@ def exact_copies(data: Dataset, key: tuple[str, ...], alpha: float) -> Matches |
     equal, sample = data.copies[key], data.sample
     counterparts = equal.counterparts(data.split)
     if not (counterparts >= 0).any():
-        return None
+        return None  # which saves building the model
     sizes = np.bincount(equal.family)
     is_stock = (sizes > max(_STOCK_SIZE, _STOCK_RATIO * np.median(sizes)))[equal.family]
     if stock := int(is_stock.sum()):
@@ -74,7 +74,7 @@ def exact_copies(data: Dataset, key: tuple[str, ...], alpha: float) -> Matches |
         return None  # every row is commonplace, so the file need not be read again
     y, times, quick, rarest = _read(data, names, equal.rows, firsts, model)
     if not beyond_chance(quick, pairs, alpha)[0].any():
-        return None
+        return None  # the full model is slow, and seldom makes a match rarer
     judged = model.judged(rarest, lambda frame: frame.hashed(names))
     rare, expected = proven_pairs(quick, np.searchsorted(firsts, rarest.rows), judged, pairs, alpha)
     if not rare.any():

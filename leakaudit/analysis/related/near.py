@@ -122,7 +122,7 @@ class TwinSearch:
         first, second, ratio = self._distinct(found)
         across = np.flatnonzero(split.separates(frame.side[first], frame.side[second]))
         if not len(across):
-            return None
+            return None  # which saves building the model
         model, pairs = self._model, split.pairs_across(np.bincount(frame.side))
         slack = model.slack(first, second)
         quick = model.quick(frame.take(first), slack)

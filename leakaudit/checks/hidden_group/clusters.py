@@ -16,7 +16,7 @@ from leakaudit.stats.sampling import spaced, thinned
 
 _SCREEN_PROBES, _PROBES = 48, 300
 _CONTRAST = 0.25  # how much of the label's likeness is lost across the edge
-_CLUSTERED_SHARE, _LARGEST_SHARE = 0.3, 0.17
+_LARGEST_SHARE = 0.17  # of the rows; stray links chain a continuum into one large cluster
 _FEWEST_CLUSTERS, _MANY_CLUSTERS, _CLUSTERS_PER_CLASS = 15, 18, 4
 _REACHES = np.array([1, 0.85, 0.7])  # tried in turn, since a few stray links chain clusters
 
@@ -27,12 +27,12 @@ def clusters(
     frame = data.labelled
     columns = measurements(data, frame)
     if len(columns) < FEWEST_DIMENSIONS:
-        return
+        return  # on a line or a plane, rounding alone makes clusters
     whole = Trait.label(data, frame)
     points, label = as_points(columns[:, rows]), Trait(whole.values[rows], whole.nominal)
     screened = exact_neighbours(points, thinned(np.argsort(label.values), _SCREEN_PROBES), 1)
     if label.likeness(screened.rows, screened.positions[:, 0]) < limits["label_likeness"]:
-        return
+        return  # a few probes spare most tables the search for edges
     probes = spaced(len(rows), _PROBES)
     nearest, beyond, inner, outer, _ = cluster_edges(points, probes)
     contrast = label.likeness(probes, nearest) - max(label.likeness(probes, beyond), 0)
@@ -50,7 +50,6 @@ def _are_entities(found: np.ndarray, label: Trait) -> bool:
     return bool(
         (sizes > 1).sum() >= max(_FEWEST_CLUSTERS, _CLUSTERS_PER_CLASS * kinds)
         and sizes.max() <= _LARGEST_SHARE * len(found)
-        and sizes[sizes > 1].sum() >= _CLUSTERED_SHARE * len(found)
     )
 
 

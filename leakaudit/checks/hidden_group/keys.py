@@ -20,9 +20,9 @@ from leakaudit.stats.hashing import uniform
 from leakaudit.stats.sampling import lowest
 from leakaudit.wording import counted, listed
 
-_SCREEN_ROWS, _MOST_TRAITS, _MOST_SUSPECTS = 6000, 100, 6
+_SCREEN_ROWS, _MOST_TRAITS, _MOST_CANDIDATES = 6000, 100, 6
 _FEWEST_PAIRS = 20
-_SURE = 5  # standard errors
+_SCREEN_SIGMAS = 5  # stricter than SURE, since every column is tried
 _FAINT, _CLEAR = 0.08, 0.3  # how much more alike the rows of one value are than those of two
 _MANY_GROUPS, _SMALL_GROUP = 25, 60
 _STATIC_COLUMNS = 3
@@ -52,11 +52,11 @@ def _screened(data: Dataset, names: list[str], label: Trait, rows: np.ndarray) -
         key = _Key(name, (ordered[tied], ordered[tied + 1]), (ordered[apart], ordered[apart + 1]))
         differences = label.differences(*key.same)
         likeness = 1 - differences.mean()
-        if likeness > max(_FAINT, _SURE * differences.std() / np.sqrt(len(tied))):
+        if likeness > max(_FAINT, _SCREEN_SIGMAS * differences.std() / np.sqrt(len(tied))):
             worth = likeness + key.contrast(label) / 10 + _naming(frame, name) / 5
             ranked.append((-worth, len(apart), key))
     likeliest = [key for *_, key in sorted(ranked, key=lambda each: each[:2])]
-    return data.coverage.first(likeliest, _MOST_SUSPECTS, "columns that could be keys")
+    return data.coverage.first(likeliest, _MOST_CANDIDATES, "columns that could be keys")
 
 
 def _naming(frame: Frame, name: str) -> float:
@@ -70,16 +70,16 @@ def keys(data: Dataset, rows: np.ndarray, limits: Thresholds, rng: Generator) ->
     label = Trait.label(data, frame)
     names = data.of_kind("text", "number")
     rows = rng.permutation(rows[lowest(rng.random(len(rows)), _SCREEN_ROWS)])
-    suspects = _screened(data, names, label, rows)
-    if not suspects:
+    candidates = _screened(data, names, label, rows)
+    if not candidates:
         return
     varied = [name for name in names if frame[name].distinct > 1]
     varied = shortlist(data, varied, _MOST_TRAITS, "for what a key's rows share")
     traits = {name: Trait.feature(frame, name) for name in varied}
-    for key in suspects:
+    for key in candidates:
         if grouping := _single(data, key, label, traits, limits):
             yield grouping
-    if grouping := _composite(data, suspects[0], label, varied, rows, limits):
+    if grouping := _composite(data, candidates[0], label, varied, rows, limits):
         yield grouping
 
 
@@ -101,8 +101,7 @@ def _single(
         return None
     if data.has_classes and column.distinct < 3 * len(np.unique(label.values)):
         return None  # kinds of a class, not members of it
-
-    if not _naming(data.labelled, key.name) and 2 * column.distinct > column.present.sum():
+    if not column.is_discrete and 2 * column.distinct > column.present.sum():
         return None  # a measurement with a few ties
 
     constant = likeness >= limits["constant_likeness"]
@@ -148,7 +147,7 @@ def _composite(
     def stays(name: str) -> bool:
         trait = Trait(frame[name].codes, nominal=True)
         noise = trait.differences(*key.same).std() / np.sqrt(len(key.same[0]))
-        return key.contrast(trait) > max(_SURE * noise, shared / 2)
+        return key.contrast(trait) > max(_SCREEN_SIGMAS * noise, shared / 2)
 
     static = [name for name in names if stays(name)]
     if not _STATIC_COLUMNS <= len(static) < len(names):

@@ -16,7 +16,6 @@ from leakaudit.dataset import Dataset
 from leakaudit.stats.monotone import is_mostly_sorted
 
 _BLOCKS = 25
-_FEWEST_ROWS = 200
 _NEAR, _FAR = 0.75, 0.6  # the label's likeness one row on, and at most one block on
 _SMOOTH = 0.4  # a column's steps from row to row, against those from block to block
 _SMOOTH_SHARE = 0.5
@@ -30,7 +29,7 @@ def _drifts(values: np.ndarray, lag: int, label: Trait) -> bool:
     # Rows of one class are alike too, so only those with the same label are compared.
     alike = label.differences(np.arange(len(values) - lag), np.arange(lag, len(values))) < 1
     far = (values[lag:] - values[:-lag])[alike]
-    return len(far) > 0 and bool(np.mean(np.diff(values) ** 2) < _SMOOTH * np.mean(far**2))
+    return bool(len(far) * np.mean(np.diff(values) ** 2) < _SMOOTH * (far @ far))
 
 
 def _is_setting(values: np.ndarray) -> bool:
@@ -39,39 +38,40 @@ def _is_setting(values: np.ndarray) -> bool:
 
 
 def runs(data: Dataset, rows: np.ndarray, limits: Thresholds, rng: Generator) -> Iterator[Grouping]:
-    if data.roles.time or data.roles.groups or data.roles.series:
-        return
     frame = (
         data.ordered_sample.take(~np.isnan(data.ordered_sample.y))
         if data.sampled
         else data.labelled
     )
-    if len(frame) < _FEWEST_ROWS:
-        return
     # Only neighbours on two sides can leak: runs that a split keeps whole do not count.
     across = np.flatnonzero(data.split.separates(frame.side[1:], frame.side[:-1]))
     if len(across) < _INTERLEAVED * len(frame):
         return
-    label, at, lag = Trait.label(data, frame), np.arange(len(frame)), len(frame) // _BLOCKS
+    label, at = Trait.label(data, frame), np.arange(len(frame))
+    lag = max(len(frame) // _BLOCKS, 1)
     likeness = label.likeness(across, across + 1)
     if not (likeness >= _NEAR and label.likeness(at[:-lag], at[lag:]) <= _FAR):
         return
     if is_mostly_sorted(label.values) and not label.nominal:
-        return
+        return  # sorted by the label, perhaps section by section
     if np.mean(frame.copy_codes[1:] == frame.copy_codes[:-1]) > 1 - _NEAR:
         return  # a table of counts, written out row by row
     columns = measurements(data, frame)
     columns = columns[[not _is_setting(values) for values in columns]]
     drifting = sum(_drifts(values, lag, label) for values in as_points(columns).T)
-    if drifting >= max(2, _SMOOTH_SHARE * len(columns)):
-        yield Grouping(
-            frame,
-            at * _BLOCKS // len(frame),
-            seen=f"Neighbouring rows resemble each other in their label and in {drifting:,} "
-            "features, as samples of one recording or series do.",
-            fix="Split into unbroken blocks, for example with KFold(shuffle=False) or "
-            "TimeSeriesSplit, and declare the order with --time or --cv time.",
-            phrase="when split into unbroken blocks",
-            likeness=likeness,
-            certain=True,
-        )
+    if drifting < max(2, _SMOOTH_SHARE * len(columns)):
+        return
+    if data.roles.time or data.declared_keys:
+        data.coverage.leave_out("Took runs of similar rows for the declared time, group or series.")
+        return
+    yield Grouping(
+        frame,
+        at * _BLOCKS // len(frame),
+        seen=f"Neighbouring rows resemble each other in their label and in {drifting:,} "
+        "features, as samples of one recording or series do.",
+        fix="Split into unbroken blocks, for example with KFold(shuffle=False) or "
+        "TimeSeriesSplit, and declare the order with --time or --cv time.",
+        phrase="when split into unbroken blocks",
+        likeness=likeness,
+        certain=True,
+    )

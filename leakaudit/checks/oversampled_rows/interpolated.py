@@ -27,12 +27,12 @@ _MOST_COLUMNS, _ENOUGH_COLUMNS = 24, 4
 _FEWEST_LEVELS, _FINE_LEVELS = 5, 40  # fewer may be the codes of a category, which are not mixed
 _LEVEL_ROWS = 2000
 _OWN_VARIANCE = 1e-4
-_TRIMMED_ROWS, _TRIMMED_ROWS_PER_COLUMN, _TRIMS, _FLAT_SHARE = 400, 6, 4, 0.6
+_TRIMMED_ROWS, _TRIMS, _FLAT_SHARE = 400, 4, 0.6
 _MOST_CLASSES, _FEWEST_ROWS = 30, 8
 _SCREEN_PROBES, _FEWEST_PROBES, _SCREEN_ROWS, _SCREEN_TRIES = 48, 10, 2000, 4
 _CONTROL_PROBES, _MOST_ROWS, _TRIES = 400, 6000, 10
 _CONTRAST = 5  # how many times the rate of the least affected class
-_DECIMALS, _LONG_DECIMALS = 6, 10
+_DECIMALS = 6
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def _independent(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """Without the columns that follow from the others in all rows, or just in most."""
     chosen = unexplained_columns(values, chosen, _OWN_VARIANCE)
     values = thinned(values, _TRIMMED_ROWS)
-    while len(chosen) > 1 and len(values) > _TRIMMED_ROWS_PER_COLUMN * len(chosen):
+    while len(chosen) > 1:
         points, flat = standardised(values[:, chosen]), np.ones(len(values), bool)
         for _ in range(_TRIMS):
             across = points @ np.linalg.eigh(np.cov(points[flat].T))[1][:, 0]
@@ -88,15 +88,15 @@ def _measurements(data: Dataset) -> tuple[list[str], np.ndarray]:
     levels = (steps > 0).sum(axis=1) * ~np.isnan(ordered[:, -1])
     fine = levels >= _FINE_LEVELS
     usable = fine if fine.sum() >= _ENOUGH_COLUMNS else levels >= _FEWEST_LEVELS
-    chosen = np.argsort(-levels, kind="stable")[: min(usable.sum(), _MOST_COLUMNS)]
+    ranked = np.argsort(-levels, kind="stable")[: usable.sum()].tolist()
+    chosen = np.array(data.coverage.first(ranked, _MOST_COLUMNS, "measurements for SMOTE"), int)
     # Columns that are in proportion to each other line up in any rows.
     chosen = _independent(columns.T, chosen)
     # The smallest step is the rounding, also where the column was scaled afterwards.
     rounding = np.where(steps > 0, steps, np.inf)[chosen].min(axis=1, initial=np.inf)
     values = ordered[chosen]
-    shortened = (
-        (values.round(_LONG_DECIMALS) == values) | (values.astype(np.float32) == values)
-    ).all(axis=1)
+    rounded = np.array([frame[names[i]].step > 0 for i in chosen], bool)
+    shortened = rounded | (values.astype(np.float32) == values).all(axis=1)
     precision = np.where(shortened, 2 * SIX_DIGITS, 0) * np.abs(values).max(axis=1)
     return [names[i] for i in chosen], 1.1 * rounding + precision
 
@@ -158,7 +158,8 @@ def interpolated(data: Dataset, limits: Thresholds) -> Candidate | None:
     cores = (each.core(_SCREEN_ROWS) for each in classes)
     screened = np.concatenate([core.triples(tolerance, probes, _SCREEN_TRIES) for core in cores])
     if not hinted and not _across(data, frame, screened).any():
-        return None
+        return None  # which spares a clean table the full search
+    # One row in line may be chance, and is not worth reading a large file again.
     if data.sampled and (hinted or len(screened) > 1):
         frame = _fetched_cores(data, names, classes)
         classes = _classes(frame, names, labels)
@@ -172,6 +173,8 @@ def interpolated(data: Dataset, limits: Thresholds) -> Candidate | None:
             made, data.labelled.rows[_unrounded(data.labelled.matrix(names)).any(axis=1)]
         )
     complete = not data.sampled and all(len(each.at) <= _MOST_ROWS for each in classes)
+    if not complete:
+        data.coverage.leave_out("Traced synthetic rows only near the middle of each large class.")
     repair = Repair("without the synthetic rows", discard=made) if hinted or complete else None
     # Not every synthetic row is traced, so the others may show as near copies or clusters.
     grown = data.labelled.take(np.isin(data.labelled.y, frame.y[triples[:, 0]]))

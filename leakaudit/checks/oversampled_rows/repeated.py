@@ -23,17 +23,17 @@ def _padded_classes(data: Dataset, limits: Thresholds) -> tuple[np.ndarray, np.n
     repeats, largest = rows - distinct, distinct.argmax()
     rates = repeats / np.maximum(rows, 1)
     natural = (repeats[largest] + 1) / rows[largest]
-    suspects = np.flatnonzero(rates >= max(limits["repeat_share"], _CONTRAST * natural))
+    candidates = np.flatnonzero(rates >= max(limits["repeat_share"], _CONTRAST * natural))
     padded = [
-        c for c in suspects if binomial_tail(repeats[c], rows[c], natural) < limits["alpha"] / TESTS
+        c
+        for c in candidates
+        if binomial_tail(repeats[c], rows[c], natural) < limits["alpha"] / TESTS
     ]
     return np.array(padded, int), rates, float(rates[largest])
 
 
 def repeated(data: Dataset, limits: Thresholds) -> Candidate | None:
     key = next(iter(data.copies))
-    if not len(data.copies[key].rows):
-        return None
     padded, rates, natural = _padded_classes(data, limits)
     matches = exact_copies(data, key, limits["alpha"]) if len(padded) else None
     if matches is None:

@@ -27,7 +27,7 @@ _FEWEST_ROWS = 10
 _MOST_CONFIRMED = 200
 _CHART_BARS = 12
 _LATER = 0.9  # the share of held-out rows that follow nearly all training rows
-_EVEN = 0.98
+_EVEN, _UNEVEN = 0.98, 0.8  # the rarest class over the commonest
 
 
 @dataclass(frozen=True)
@@ -72,16 +72,17 @@ def _confirmed(
 ) -> list[Shift]:
     """The differences that stay beyond chance once dependent rows are counted as one."""
     bar = limits["alpha"] / tests
-    suspects = [d for d in found if d.distance >= limits["distance"] and d.chance() < bar]
-    if not suspects:
-        return []
-    suspects.sort(key=lambda difference: -difference.distance)
+    # Counting units is slow and only raises a chance, so rows are taken for independent first.
+    candidates = [d for d in found if d.distance >= limits["distance"] and d.chance() < bar]
+    if not candidates:
+        return []  # which saves looking for an excuse
+    candidates.sort(key=lambda difference: -difference.distance)
     masks = pair.masks(frame.side)
     units, excuse = Units(data, frame, masks), _excuse(data, frame, pair)
     return [
         Shift(pair, difference, min(1, chance * tests), excuse)
         for difference in data.coverage.first(
-            suspects, _MOST_CONFIRMED, "columns that seem to differ"
+            candidates, _MOST_CONFIRMED, "columns that seem to differ"
         )
         if difference.name == data.roles.target or not _numbers_rows(frame[difference.name])
         if difference.levels or not is_slight(frame[difference.name].values, masks)
@@ -90,7 +91,7 @@ def _confirmed(
 
 
 def _numbers_rows(column: ColumnProfile) -> bool:
-    return column.is_counter or (column.is_id and column.is_whole)
+    return column.is_counter or column.is_id
 
 
 def _excuse(data: Dataset, frame: Frame, pair: Pair) -> str:
@@ -125,7 +126,7 @@ def _balanced(frame: Frame, pair: Pair) -> bool:
         np.bincount(frame.y[mask].astype(int), minlength=len(frame.label.classes))
         for mask in pair.masks(frame.side)
     )
-    return bool(train.min() >= _EVEN * train.max() and 0 < test.min() < _EVEN**10 * test.max())
+    return bool(train.min() >= _EVEN * train.max() and 0 < test.min() < _UNEVEN * test.max())
 
 
 def _finding(data: Dataset, shifts: list[Shift]) -> Finding:

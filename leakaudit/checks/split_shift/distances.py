@@ -9,7 +9,6 @@ import numpy as np
 from leakaudit.dataset import Frame, Pair
 from leakaudit.stats.tails import normal_tail
 
-_MOST_LEVELS = 30
 _QUANTILES, _SLIGHT = np.linspace(0.1, 0.9, 33), 0.2
 _SMALLEST_Z = 3  # no correction for the number of columns lets a smaller one through
 
@@ -58,7 +57,6 @@ def _in_shares(name: str, codes: np.ndarray, masks: Masks) -> list[Difference]:
     sizes = counts.sum(axis=1)
     if not sizes.all():
         return []
-    counts = counts[:, np.argsort(-counts.sum(axis=0), kind="stable")[:_MOST_LEVELS]]
     shares, pooled = counts / sizes[:, None], counts.sum(axis=0) / sizes.sum()
     angle = np.abs(np.subtract(*np.arcsin(np.sqrt(shares))))
     # Each form of the test is too bold somewhere: one at a share of 0, the other on a small side.

@@ -74,7 +74,7 @@ class Units:
         """The size of tight clusters of rows, where no column names them."""
         columns = measurements(self.data, self.frame)
         if len(columns) < FEWEST_DIMENSIONS:
-            return 1
+            return 1  # on a line or a plane, rounding alone makes clusters
         points = as_points(columns[:, self.masks[0] | self.masks[1]])
         edges = cluster_edges(points, spaced(len(points), _PROBE_ROWS))
         return float(np.median(np.where(edges.outer > _JUMP * edges.inner, edges.size, 1)))

@@ -19,21 +19,21 @@ from leakaudit.results.metrics import Metric, metric_for
 
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
-    metric, claimed = _claim(data)
+    metric, reported = _reported(data)
     scored = scored_rows(data)
     luck = Luck(metric.name, scored.counts, data.spec.models_tried or 1)
-    finding = _against_luck(metric, claimed, scored, luck, limits["alpha"])
+    finding = _against_luck(metric, reported, scored, luck, limits["alpha"])
     if finding.severity == "info" and (reference := _reference(data, rng)):
-        # The reference model is untuned, so the claim must clear the top of its interval by far.
+        # The reference model is untuned, so the score must clear the top of its interval by far.
         top = max(luck.floor, *(scored.as_skill(metric, bound) for bound in reference[1]))
-        if scored.as_skill(metric, claimed) - top >= limits["lead"] * (1 - luck.floor):
-            finding = _out_of_reach(finding, metric, claimed, *reference)
+        if scored.as_skill(metric, reported) - top >= limits["lead"] * (1 - luck.floor):
+            finding = _out_of_reach(finding, metric, reported, *reference)
     return Outcome([Candidate(finding)], data.rows)
 
 
-def _claim(data: Dataset) -> tuple[Metric, float]:
-    claimed = data.spec.reported_score
-    if claimed is None:
+def _reported(data: Dataset) -> tuple[Metric, float]:
+    reported = data.spec.reported_score
+    if reported is None:
         if data.spec.models_tried is not None:
             raise InputError("--models-tried needs --reported-score, the best score of the tries.")
         raise Skip("no reported score", "--reported-score")
@@ -42,19 +42,19 @@ def _claim(data: Dataset) -> tuple[Metric, float]:
     metric = metric_for(data.task, data.spec.metric)
     low = -math.inf if metric.name == "r2" else 0
     high = 1 if metric.higher_is_better else math.inf
-    if not (math.isfinite(claimed) and low <= claimed <= high):
-        hint = " Give a percentage as a fraction." if high < claimed <= 100 else ""
+    if not low <= reported <= high:
+        hint = " Give a percentage as a fraction." if high < reported <= 100 else ""
         raise InputError(
-            f"--reported-score {claimed:g} is not a possible {metric.title}, "
+            f"--reported-score {reported:g} is not a possible {metric.title}, "
             f"which runs from {low:g} to {high:g}.{hint}"
         )
-    return metric, claimed
+    return metric, reported
 
 
 def _against_luck(
-    metric: Metric, claimed: float, scored: Scored, luck: Luck, alpha: float
+    metric: Metric, reported: float, scored: Scored, luck: Luck, alpha: float
 ) -> Finding:
-    skill, rows = scored.as_skill(metric, claimed), len(scored.y)
+    skill, rows = scored.as_skill(metric, reported), len(scored.y)
     chance, best = luck.chance(skill), scored.as_score(metric, luck.best)
     lucky = chance > alpha
     growth = luck.growth_to_settle(skill, alpha) if lucky else None
@@ -65,7 +65,7 @@ def _against_luck(
     odds = f"{chance:.2g}" if chance >= 0.001 else "under 0.001"
     message = (
         f"On {rows:,} {scored.description}{grouped}, {who} with no skill reaches {metric.title} "
-        f"{best:.3g} on average, and the reported {claimed:g} with probability {odds}."
+        f"{best:.3g} on average, and the reported {reported:g} with probability {odds}."
     )
     fix = "Score the chosen model once, on fresh rows that played no part in choosing it."
     if needed:
@@ -83,7 +83,7 @@ def _against_luck(
         fix=fix,
         evidence={
             "metric": metric.name,
-            "reported_score": claimed,
+            "reported_score": reported,
             "models_tried": luck.tries,
             "held_out_rows": rows,
             "independent_rows": units,
@@ -91,7 +91,7 @@ def _against_luck(
             "probability": chance,
             "rows_needed": needed,
         },
-        chart=Chart("bars", metric.title, (("reported", claimed), ("best by luck", best))),
+        chart=Chart("bars", metric.title, (("reported", reported), ("best by luck", best))),
     )
 
 
@@ -106,17 +106,17 @@ def _reference(data: Dataset, rng: Generator) -> tuple[float, Interval] | None:
 
 
 def _out_of_reach(
-    finding: Finding, metric: Metric, claimed: float, honest: float, bounds: Interval
+    finding: Finding, metric: Metric, reported: float, honest: float, bounds: Interval
 ) -> Finding:
     return replace(
         finding,
         severity="warning",
         message=(
-            f"The reported {metric.title} of {claimed:g} is beyond luck, but far better than the "
+            f"The reported {metric.title} of {reported:g} is beyond luck, but far better than the "
             f"{honest:.3g} (95% interval {bounds[0]:.3g} to {bounds[1]:.3g}) that the reference "
             "model reaches honestly on this data."
         ),
         fix="Check that the score comes from held-out rows, and run leakaudit probe on the code.",
         evidence={**finding.evidence, "reference_score": honest, "reference_interval": bounds},
-        chart=Chart("bars", metric.title, (("reported", claimed), ("reference model", honest))),
+        chart=Chart("bars", metric.title, (("reported", reported), ("reference model", honest))),
     )

@@ -1,0 +1,94 @@
+"""Rows that line up or repeat for other reasons, and tables that give the search too little."""
+
+from importlib import import_module
+
+import numpy as np
+import pandas as pd
+import pytest
+from imblearn.over_sampling import SMOTE
+from numpy.random import default_rng
+
+from tests.checks.related import searched, with_copies
+from tests.tables import loans, with_split
+
+RULE = "oversampled-rows"
+
+
+def readings(rng, rows=600, columns=5):
+    table = pd.DataFrame(rng.normal(size=(rows, columns))).add_prefix("x")
+    return table.assign(y=(rng.random(rows) < 0.2).astype(int))
+
+
+def smoted(table, rng):
+    features, y = SMOTE(random_state=0).fit_resample(table.drop(columns="y"), table.y)
+    return with_split(features.assign(y=y), rng)
+
+
+def test_a_table_without_labelled_classes_is_skipped():
+    rng = default_rng(0)
+    table = with_split(loans(rng, 200), rng)
+    purged = table.assign(
+        y=table.y.where(table.index < 50), split=table.split.where(table.index >= 50, "purged")
+    )
+    for each in (table.assign(y=table.rate), purged):
+        assert searched(each, RULE)[1].status == "skipped"
+
+
+@pytest.mark.parametrize("columns", [0, 1])
+def test_too_few_measurements_are_reported(columns):
+    rng = default_rng(0)
+    table = readings(rng, columns=columns).assign(kind=rng.choice([*"abc"], 600))
+    _, run = searched(with_split(table, rng), RULE)
+    assert run.left_out == ("Had too few measurements to look for synthetic rows.",)
+
+
+def test_the_cap_on_measurements_is_reported():
+    rng = default_rng(0)
+    (_,), run = searched(smoted(readings(rng, columns=30), rng), RULE)
+    assert run.left_out == ("Examined 24 of 30 measurements for SMOTE.",)
+
+
+@pytest.mark.parametrize("cap", [None, "class", "sample"])
+def test_no_honest_score_is_promised_if_only_some_synthetic_rows_were_traced(monkeypatch, cap):
+    if cap == "class":
+        monkeypatch.setattr(
+            import_module("leakaudit.checks.oversampled_rows.interpolated"), "_MOST_ROWS", 300
+        )
+    if cap == "sample":
+        monkeypatch.setattr("leakaudit.dataset.summary.sample_size", lambda columns: 700)
+    rng = default_rng(0)
+    (candidate,), run = searched(smoted(readings(rng), rng), RULE)
+    assert (candidate.repair is None, bool(run.left_out)) == (bool(cap), bool(cap))
+
+
+def with_rows_in_line(table, label, count):
+    """Further rows of a class, each midway between one of its rows and the nearest other."""
+    rows = table[table.y == label].drop(columns="y").to_numpy()
+    nearest = np.linalg.norm(rows[:count, None] - rows, axis=2).argsort(axis=1)[:, 1]
+    between = pd.DataFrame(0.6 * rows[:count] + 0.4 * rows[nearest]).add_prefix("x")
+    return pd.concat([table, between.assign(y=label)], ignore_index=True)
+
+
+@pytest.mark.parametrize(
+    ("rows", "in_line"),
+    [
+        pytest.param(150, (0, 7), id="a handful"),
+        pytest.param(260, (24, 130), id="many in each class"),
+    ],
+)
+def test_rows_in_line_must_be_beyond_chance_and_far_commoner_in_one_class(rows, in_line):
+    rng = default_rng(0)
+    table = readings(rng, 2 * rows).assign(y=np.arange(2 * rows) % 2)
+    for label, count in enumerate(in_line):
+        table = with_rows_in_line(table, label, count)
+    sides = np.where(table.index < 2 * rows, "train", "test")
+    assert searched(table.assign(split=sides), RULE)[0] == []
+
+
+def test_a_copy_elsewhere_does_not_prove_that_a_class_of_commonplace_rows_was_repeated():
+    rng = default_rng(0)
+    table = with_split(readings(rng), rng)
+    idle = table.y == 1
+    table.loc[idle, "x0":"x4"] = rng.integers(2, size=(idle.sum(), 5))
+    table = pd.concat([with_copies(table[~idle], rng, 3), table[idle]])
+    assert searched(table, RULE)[0] == []
