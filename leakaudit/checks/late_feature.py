@@ -9,12 +9,12 @@ from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds, o
 from leakaudit.analysis.impact import Repair
 from leakaudit.config.spec import AFTER_OUTCOME
 from leakaudit.dataset import Dataset, Frame
+from leakaudit.dataset.column import DAY
 from leakaudit.dataset.sides import PURGED
 from leakaudit.errors import InputError
 from leakaudit.results.findings import Finding
 from leakaudit.wording import counted, listed
 
-_DAY = 86_400
 _MOST_FIXED_TERMS = 6
 _ROWS_PER_TERM = 10
 
@@ -58,7 +58,7 @@ def _moment(data: Dataset) -> float:
     """How long one time lasts. A bare date stands for its whole day."""
     time = data.sample.time
     is_date = data.roles.kinds[str(data.roles.time)] == "date"
-    return _DAY if is_date and not (time[~np.isnan(time)] % _DAY).any() else 0
+    return DAY if is_date and not (time[~np.isnan(time)] % DAY).any() else 0
 
 
 def _is_late(frame: Frame, name: str, stamp: str, moment: float) -> np.ndarray:

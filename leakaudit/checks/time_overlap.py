@@ -12,13 +12,13 @@ from numpy.random import Generator
 from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds, offenders
 from leakaudit.analysis.impact import Repair
 from leakaudit.dataset import Dataset, Frame
+from leakaudit.dataset.column import DAY
 from leakaudit.dataset.sides import Pair
 from leakaudit.results.findings import Chart, Finding, Severity
 from leakaudit.stats.grouping import dense_codes
 from leakaudit.wording import counted
 
 _MOST_SPANS = 20
-_DAY = 86_400
 _ROUNDING = 1e-9
 _REPAIR = Repair("when split by time", in_time_order=True)
 
@@ -76,7 +76,7 @@ def _shortest_horizon(data: Dataset) -> float:
     """`Roles.horizon` takes months and years at their longest, but a short one is no overlap."""
     horizon, given = data.roles.horizon or 0.0, str(data.spec.horizon).lower()
     if "mo" in given:
-        return horizon * 365 / (12 * 31) - 3 * _DAY
+        return horizon * 365 / (12 * 31) - 3 * DAY
     return horizon * (365 / 366 if "y" in given and "day" not in given else 1 - _ROUNDING)
 
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from leakaudit.stats import hashing
 
 Kind = Literal["number", "date", "text"]
+DAY = 86_400  # dates are read as seconds
 
 
 def kind_of(type: pa.DataType) -> Kind:

@@ -6,19 +6,18 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from leakaudit.config.spec import AFTER_OUTCOME, Spec
-from leakaudit.dataset.column import Kind, kind_of
+from leakaudit.dataset.column import DAY, Kind, kind_of
 from leakaudit.errors import InputError, unknown_name
 from leakaudit.load import Source
 
-_DAY = 86_400
 _SECONDS = {
     "s sec second": 1,
     "min minute": 60,
     "h hr hour": 3600,
-    "d day": _DAY,
-    "w wk week": 7 * _DAY,
-    "mo month": 31 * _DAY,  # the longest, so that no label window is cut short
-    "y yr year": 366 * _DAY,
+    "d day": DAY,
+    "w wk week": 7 * DAY,
+    "mo month": 31 * DAY,  # the longest, so that no label window is cut short
+    "y yr year": 366 * DAY,
 }
 _UNITS = {name: seconds for names, seconds in _SECONDS.items() for name in names.split()}
 

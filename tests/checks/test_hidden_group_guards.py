@@ -289,6 +289,13 @@ def test_runs_are_left_to_the_rule_for_what_is_declared(role):
     assert run.left_out == ("Took runs of similar rows for the declared time, group or series.",)
 
 
+@pytest.mark.parametrize("role", ["time", "group"])
+def test_a_declared_column_that_is_out_of_step_does_not_excuse_runs(role):
+    rng = default_rng(0)
+    table = with_split(recording(rng).assign(step=rng.permutation(600)), rng)
+    assert proposed(table, **{role: "step"}) == {RUNS: "error"}
+
+
 # Clocks
 
 
@@ -322,6 +329,8 @@ def test_entities_may_recur_along_an_undeclared_clock(each, held, clock):
         pytest.param(lambda test: 1900.25 + test, id="mean of the side, as large as a year"),
         pytest.param(lambda test: 1 * test * (np.arange(360) < 20), id="rare flag"),
         pytest.param(lambda test: test * np.maximum(5 - np.arange(360) // 6, 0), id="rare count"),
+        pytest.param(lambda test: test * default_rng(0).poisson(5, 360), id="count in test rows"),
+        pytest.param(lambda test: test * default_rng(0).random(360), id="amount in test rows"),
     ],
 )
 def test_a_column_that_is_higher_in_the_test_rows_is_not_yet_a_clock(column):

@@ -23,6 +23,10 @@ def mark_of_the_side(leak, rng):
     return adding(leak, source=1 + (leak.table.split == "test"))
 
 
+def amount_in_the_test_rows(leak, rng):
+    return adding(leak, amount=(leak.table.split == "test") * rng.poisson(5, len(leak.table)))
+
+
 def constant_and_empty_columns(leak, rng):
     return adding(leak, constant=7, empty=np.nan)
 
@@ -126,5 +130,5 @@ CHANGES = [
     id_columns, counter_of_the_sides, date_column, many_text_columns, many_number_columns,
     three_wrong_labels, a_misspelt_label, an_accepted_group, an_accepted_time,
     a_second_leaky_column, a_third_of_the_rows_twice, twenty_folds, repeated_folds,
-    a_fold_for_each_row,
+    a_fold_for_each_row, amount_in_the_test_rows,
 ]  # fmt: skip

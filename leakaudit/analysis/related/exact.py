@@ -71,7 +71,8 @@ def exact_copies(data: Dataset, key: tuple[str, ...], alpha: float) -> Matches |
     ordinary = sample.take(np.sort(representatives(dense_codes(sample.hashed(names)))))
     model, pairs = ChanceModel(ordinary, names), data.split.pairs_across(data.moments.rows.values())
     if data.sampled and model.quick(ordinary).min() > np.log(len(at) / pairs):
-        return None  # every row is commonplace, so the file need not be read again
+        data.coverage.leave_out("Took all equal rows for commonplace, as the sampled ones are.")
+        return None  # which saves reading the file again
     y, times, quick, rarest = _read(data, names, equal.rows, firsts, model)
     if not beyond_chance(quick, pairs, alpha)[0].any():
         return None  # the full model is slow, and seldom makes a match rarer

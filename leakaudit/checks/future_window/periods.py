@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-_HOUR, _DAY = 3600, 86_400
-WEEK = 7 * _DAY
+from leakaudit.dataset.column import DAY
+
+_HOUR = 3600
+WEEK = 7 * DAY
 _MONDAY, _SUNDAY = 3, 4  # days from the start of the week to the first day of 1970
 
 
@@ -15,7 +17,7 @@ def _counted_in(seconds: np.ndarray, unit: str) -> np.ndarray:
 
 def calendar_periods(seconds: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     """The name of each kind of period, and the number of the one that each time is in."""
-    days, months = seconds // _DAY, _counted_in(seconds, "M").astype(int)
+    days, months = seconds // DAY, _counted_in(seconds, "M").astype(int)
     yield from {"minute": seconds // 60, "hour": seconds // _HOUR, "day": days}.items()
     yield from (("week", (days + start) // 7) for start in (_MONDAY, _SUNDAY))
     yield from {"month": months, "quarter": months // 3, "year": months // 12}.items()

@@ -35,5 +35,8 @@ def _is_clock(grouping: Grouping, name: str) -> bool:
     first, second = successive(grouping.family)
     moves, across = column.values[first] != column.values[second], side[first] != side[second]
     is_year = column.is_whole and _YEARS[0] <= column.levels[0] <= column.levels[-1] <= _YEARS[1]
-    marks_side = column.distinct <= len(np.unique(side)) and moves.mean() < 0.5 and not is_year
-    return bool(moves[across].mean() > 0.5 and not marks_side)
+    earliest = side == side[np.nanargmin(column.values)]
+    # Several records of an entity at one instant are no history, whatever the other side holds.
+    stands_still = np.nanmax(column.values[earliest]) == column.levels[0]
+    repeats = (earliest[first] & earliest[second]).sum() > across.sum() / 10
+    return bool(moves[across].mean() > 0.5 and (is_year or not (stands_still and repeats)))

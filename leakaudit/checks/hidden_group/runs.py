@@ -10,9 +10,9 @@ import numpy as np
 from numpy.random import Generator
 
 from leakaudit.analysis.candidate import Thresholds
-from leakaudit.analysis.related.space import as_points, measurements
+from leakaudit.analysis.related.space import as_points, entity_keys, measurements
 from leakaudit.checks.hidden_group.grouping import Grouping, Trait
-from leakaudit.dataset import Dataset
+from leakaudit.dataset import Dataset, Frame
 from leakaudit.stats.monotone import is_mostly_sorted
 
 _BLOCKS = 25
@@ -35,6 +35,13 @@ def _drifts(values: np.ndarray, lag: int, label: Trait) -> bool:
 def _is_setting(values: np.ndarray) -> bool:
     """A grid is walked in a few regular steps."""
     return len(np.unique(np.diff(values).round(9))) <= _REGULAR_STEPS
+
+
+def _follows_a_declared_column(data: Dataset, frame: Frame) -> bool:
+    """Then the rule for that column judges the split. One that is out of step explains nothing."""
+    keys = map(frame.group_codes, entity_keys(data))
+    in_time_order = bool(data.roles.time) and is_mostly_sorted(frame.time)
+    return in_time_order or any(np.mean(codes[1:] == codes[:-1]) >= _NEAR for codes in keys)
 
 
 def runs(data: Dataset, rows: np.ndarray, limits: Thresholds, rng: Generator) -> Iterator[Grouping]:
@@ -61,7 +68,7 @@ def runs(data: Dataset, rows: np.ndarray, limits: Thresholds, rng: Generator) ->
     drifting = sum(_drifts(values, lag, label) for values in as_points(columns).T)
     if drifting < max(2, _SMOOTH_SHARE * len(columns)):
         return
-    if data.roles.time or data.declared_keys:
+    if _follows_a_declared_column(data, frame):
         data.coverage.leave_out("Took runs of similar rows for the declared time, group or series.")
         return
     yield Grouping(
