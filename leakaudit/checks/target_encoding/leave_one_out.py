@@ -41,7 +41,7 @@ def with_key(tally: Tally, tolerance: float) -> Match | None:
     straight = np.bincount(category, off_line > 2 * tolerance) == 0
     testable = (tally.variance > 0) & (tally.size > 2) & (tally.scored > 0)
     falling = straight & (slope * np.sqrt(tally.variance) < -tolerance / 4)
-    if testable.sum() < 2 or falling[testable].mean() < _MATCHED_SHARE:
+    if falling[testable].sum() <= _MATCHED_SHARE * testable.sum():
         return None
     if not _shrinks_with_size(slope[testable & falling], tally.size[testable & falling]):
         return None
@@ -79,7 +79,7 @@ def _candidate_sizes(codes: np.ndarray, labels: np.ndarray, tolerance: float) ->
 def without_key(tally: Tally, tolerance: float) -> Match | None:
     """Rebuild the categories: in one of n rows, label + (n - 1) * code is always their total."""
     codes, outcomes, scored = tally.row_codes, tally.outcomes, tally.scored_rows
-    if not resembles_mean(codes, outcomes.values):
+    if not resembles_mean(codes, outcomes.values):  # spares most columns the search
         return None
     cells, row_cell, weight = np.unique(
         codes + 1j * outcomes.values, return_inverse=True, return_counts=True
@@ -101,7 +101,7 @@ def without_key(tally: Tally, tolerance: float) -> Match | None:
         whole = (rows % size == 0) & (spread > _CLEAR_OF_ROUNDING * slack)
         size_of_cell[whole[category] & (np.abs(size * mean[category] - totals) <= slack)] = size
     sizes = size_of_cell[row_cell]
-    if (sizes > 0)[scored].mean() < _RECOVERED_SHARE or (size_of_cell > 0).sum() < 4:
+    if (sizes > 0)[scored].mean() < _RECOVERED_SHARE:
         return None
     neg_log_p = _EVIDENCE_PER_ROW * (sizes > 0)[scored].sum()
     return Match(_RECIPE.format(outcomes.form), float(neg_log_p), sizes > 0, sizes, True)

@@ -16,8 +16,9 @@ _SMALLEST_CHANCE = 1e-300
 
 
 def noisy_rate(tally: Tally) -> Match | None:
-    # Categories of one size may be matched sets or periods of a panel, whose rates hardly vary.
-    if not (tally.keyed and tally.outcomes.is_indicator) or tally.is_balanced:
+    # Seasons cancel in the mean of an amount. Categories of one size may be matched sets or
+    # periods of a panel. Such means vary far less than sampling noise would have them.
+    if not tally.outcomes.is_indicator or tally.is_balanced:
         return None
     tested = (tally.scored > 0) & (tally.size > 1)
     mixed = int((tally.variance[tested] > 0).sum())

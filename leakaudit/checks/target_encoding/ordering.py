@@ -15,7 +15,6 @@ from leakaudit.dataset.label import MISTYPED_SHARE
 from leakaudit.stats.grouping import dense_codes
 from leakaudit.stats.monotone import is_mostly_sorted
 
-_FEWEST_CATEGORIES = 6
 _STRAY_SHARE = 0.05  # of the categories
 
 
@@ -69,13 +68,14 @@ def _could_be_trend(tally: Tally) -> bool:
 
 
 def orderings(tally: Tally) -> Iterator[Match]:
-    if len(tally.size) < _FEWEST_CATEGORIES or _could_be_trend(tally):
+    if _could_be_trend(tally):
         return
     form = tally.outcomes.form
     ways = {f"a rank or rescaling of the mean {form}": np.zeros(len(tally.size), int)}
     if tally.keyed:
         ways[f"a smoothed function of the mean {form}"] = tally.size
-    rising = np.cov(dense_codes(tally.code), dense_codes(tally.mean))[0, 1] > 0
+    ranks = dense_codes(tally.code)
+    rising = (ranks - ranks.mean()) @ dense_codes(tally.mean) > 0
     for recipe, strata in ways.items():
         if neg_log_p := _neg_log_p(tally, tally.code if rising else -tally.code, strata):
             everywhere = np.ones(len(tally.category), bool)

@@ -1,4 +1,4 @@
-"""Try each way of making a suspect column, on each set of rows that it could be fitted on."""
+"""Try each way of making a candidate column, on each set of rows that it could be fitted on."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -55,31 +55,31 @@ def scopes(frame: Frame, split: Split) -> list[Scope]:
 
 
 def _matches(
-    frame: Frame, suspect: EncodingCandidate, key: Key, tally: Tally
+    frame: Frame, candidate: EncodingCandidate, key: Key, tally: Tally
 ) -> Iterator[Match | None]:
-    column = frame[suspect.name]
+    column = frame[candidate.name]
     tolerance = column.tolerance if column.step < 1 else 1e-9
-    if key in suspect.falling_keys:
+    if key in candidate.falling_keys:
         yield leave_one_out.with_key(tally, tolerance)
         return
-    if key not in suspect.noisy_keys:
+    if key not in candidate.noisy_keys:
         yield from known_recipes(tally, tolerance)
-        if (frame.roles.order,) not in suspect.keys:  # a trend orders periods honestly
+        if (frame.roles.order,) not in candidate.keys:  # a trend orders periods honestly
             yield from orderings(tally)
     yield noisy_rate(tally) if key else leave_one_out.without_key(tally, tolerance)
 
 
 def _proofs(
     frame: Frame,
-    suspect: EncodingCandidate,
+    candidate: EncodingCandidate,
     scope: Scope,
     forms: Sequence[Outcomes],
     among: np.ndarray,
 ) -> Iterator[Proof]:
-    column = frame[suspect.name]
+    column = frame[candidate.name]
     fitted = (form.values[scope.fitted] for form in forms)
     overalls = [Overall(labels.mean(), labels.var(), len(labels)) for labels in fitted]
-    for key in (*suspect.all_keys, ()):
+    for key in (*candidate.all_keys, ()):
         used = among[scope.fitted[among]]
         for name in key:
             used = used[frame[name].present[used]]
@@ -90,8 +90,8 @@ def _proofs(
         for form, overall in zip(forms, overalls, strict=True):
             outcomes = replace(form, values=form.values[used])
             tally = Tally(category, codes, outcomes, overall, scored, keyed=bool(key))
-            for match in filter(None, _matches(frame, suspect, key, tally)):
-                yield Proof(suspect.name, key, scope, match, tally, frame.rows[used])
+            for match in filter(None, _matches(frame, candidate, key, tally)):
+                yield Proof(candidate.name, key, scope, match, tally, frame.rows[used])
 
 
 def _dense_subset(codes: np.ndarray, used: np.ndarray) -> np.ndarray:
@@ -100,17 +100,22 @@ def _dense_subset(codes: np.ndarray, used: np.ndarray) -> np.ndarray:
 
 
 def prove(
-    frame: Frame, suspect: EncodingCandidate, split: Split, forms: Sequence[Outcomes], needed: float
+    frame: Frame,
+    candidate: EncodingCandidate,
+    split: Split,
+    forms: Sequence[Outcomes],
+    needed: float,
 ) -> Proof | None:
     """The first account of the column that is too surprising for chance."""
-    column = frame[suspect.name]
+    column = frame[candidate.name]
     rounds = [np.flatnonzero(~np.isnan(column.values))]
     thinning = min(len(frame) // _TRIAL_ROWS, column.distinct // _TRIAL_CODES)
-    if thinning > 1 and suspect.all_keys == suspect.keys:  # most suspects end at a few codes
+    # A trial on a few codes saves time, but would break up categories whose codes vary.
+    if thinning > 1 and candidate.all_keys == candidate.keys:
         rounds.insert(0, rounds[0][column.codes[rounds[0]] % thinning == 0])
     for scope in scopes(frame, split):
         for among in rounds:
-            proofs = _proofs(frame, suspect, scope, forms, among)
+            proofs = _proofs(frame, candidate, scope, forms, among)
             proof = next((each for each in proofs if each.match.neg_log_p > needed), None)
             if proof is None:
                 break

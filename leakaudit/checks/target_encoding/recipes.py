@@ -151,13 +151,11 @@ def _collides(tally: Tally, formula: Formula, code: np.ndarray, tolerance: float
 def known_recipes(tally: Tally, tolerance: float) -> Iterator[Match]:
     """Every formula that reproduces the codes of most categories with scored rows."""
     which = np.flatnonzero(tally.scored)
-    if len(which) < 2:
-        return
     probe = thinned(which, _PROBE)
     probed = _stats(tally, probe)
     for recipe, formula in _formulas(tally, probe):
         if _hits(formula, probed, tally.code[probe], tolerance).any(axis=1).mean() < _PROBED_SHARE:
-            continue
+            continue  # a few categories rule out most formulas, which saves time
         stats = _stats(tally, which)
         hits = _hits(formula, stats, tally.code[which], tolerance)
         nudge = 1e-3 * tally.noise[which, None]

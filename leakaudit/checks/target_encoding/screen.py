@@ -22,7 +22,7 @@ Key = tuple[str, ...]
 _MOST_COLUMNS, _MOST_KEYS, _MOST_PAIRED = 200, 200, 12
 _PROBE_ROWS, _COMPARED_ROWS, _FEWEST_COMPARED = 3000, 120, 8
 _LEAST_Z = 2.5  # K categories of noise give a code a z-score near the root of K
-_KEYS_PER_SUSPECT = 3
+_KEYS_PER_COLUMN = 3
 _MOST_DISTINCT = 0.85
 _NOISE = 0.35  # of the column's spread
 
@@ -33,6 +33,7 @@ class EncodingCandidate:
     keys: tuple[Key, ...]  # within whose categories the column is constant
     falling_keys: tuple[Key, ...]  # within whose categories it falls as the label rises
     noisy_keys: tuple[Key, ...]  # within whose categories it varies only a little
+    has_more_keys: bool
 
     @property
     def all_keys(self) -> tuple[Key, ...]:
@@ -71,7 +72,7 @@ def _keys_by_column(
         first = representatives(codes)[codes]
         rows = thinned(np.flatnonzero(first != np.arange(len(codes))), _COMPARED_ROWS)
         if len(rows) < _FEWEST_COMPARED:
-            continue
+            continue  # every column is constant within an id
         change = np.nan_to_num(values[rows] - values[first[rows]])
         level, falls = ~change.any(axis=0), np.zeros(len(names), bool)
         for form in forms:
@@ -80,6 +81,7 @@ def _keys_by_column(
         kind = np.select([level, falls, np.abs(change).mean(axis=0) < little], [0, 1, 2], -1)
         for index in np.flatnonzero(kind >= 0).tolist():
             known = found[index][kind[index]]
+            # A pair adds only time where one of its columns is a key already.
             if names[index] not in key and not any(set(k) < set(key) for k in known):
                 known.append(key)
     return found
@@ -94,11 +96,12 @@ def _follows_label(values: np.ndarray, forms: Sequence[Outcomes]) -> np.ndarray:
     return z > _LEAST_Z
 
 
-def suspects(data: Dataset, forms: Sequence[Outcomes]) -> Iterator[EncodingCandidate]:
+def screened(data: Dataset, forms: Sequence[Outcomes]) -> Iterator[EncodingCandidate]:
+    """The columns that are worth the time of a proof. Passing this screen is no evidence."""
     frame = data.labelled
     names = shortlist(data, features_of_kind(data, "number"), _MOST_COLUMNS)
     values = frame.matrix(names)
-    for name, follows, candidates in zip(
+    for name, follows, by_kind in zip(
         names,
         _follows_label(values, forms),
         _keys_by_column(data, names, values, forms),
@@ -106,12 +109,11 @@ def suspects(data: Dataset, forms: Sequence[Outcomes]) -> Iterator[EncodingCandi
     ):
         column = frame[name]
         known = ~np.isnan(column.values)
-        if known.sum() < _FEWEST_COMPARED:
-            continue
-        constant, falling, noisy = (tuple(keys[:_KEYS_PER_SUSPECT]) for keys in candidates)
+        constant, falling, noisy = (tuple(keys[:_KEYS_PER_COLUMN]) for keys in by_kind)
         keys = tuple(
             k for k in constant if determines(key_codes(frame, k)[known], column.codes[known])
         )
+        # Only a class rate can be proven through noise.
         noisy = noisy if follows and data.has_classes and abs(np.nanmean(column.values)) < 1 else ()
         like_mean = not column.is_whole and any(
             resembles_mean(column.values[known], form.values[known]) for form in forms
@@ -121,4 +123,10 @@ def suspects(data: Dataset, forms: Sequence[Outcomes]) -> Iterator[EncodingCandi
         else:
             repeats = 2 < column.distinct < _MOST_DISTINCT * known.sum()
         if falling or noisy or like_mean or (follows and (keys or repeats)):
-            yield EncodingCandidate(name, keys, falling, noisy)
+            # A rare flag seems constant or noisy within any key, which is not worth a remark.
+            plausible = (keys, falling, noisy if like_mean else ())
+            has_more = any(
+                len(every) > len(tried) == _KEYS_PER_COLUMN
+                for every, tried in zip(by_kind, plausible, strict=True)
+            )
+            yield EncodingCandidate(name, keys, falling, noisy, has_more)
