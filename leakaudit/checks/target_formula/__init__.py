@@ -43,7 +43,12 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         data.coverage.leave_out(f"Tried no thresholds, with {obstacle}.")
     elif data.has_classes:
         finders.append(boundary.find)
-    formulas = list(_all_formulas(data, pool, limits, finders))
+    # A label that follows from the time alone leaves no feature to blame.
+    formulas = [
+        formula
+        for formula in _all_formulas(data, pool, limits, finders)
+        if any(name in data.features for name in formula.columns)
+    ]
     by_severity = [[f for f in formulas if f.severity == each] for each in ("error", "warning")]
     return Outcome([_candidate(data, found) for found in by_severity if found], len(frame))
 
@@ -77,10 +82,10 @@ def _candidate(data: Dataset, formulas: Sequence[Formula]) -> Candidate:
     if len(formulas) > _SPELT_OUT:
         message += f" The same goes for {counted(len(formulas) - _SPELT_OUT, 'more formula')}."
     rows = np.unique(np.concatenate([formula.rows for formula in formulas]))
-    lead = formulas[0]
+    first = formulas[0]
     finding = Finding(
         rule="target-formula",
-        severity=lead.severity,
+        severity=first.severity,
         columns=columns,
         message=message,
         fix=(
@@ -89,15 +94,15 @@ def _candidate(data: Dataset, formulas: Sequence[Formula]) -> Candidate:
             else f"Drop {columns[0]} from the features."
         ),
         evidence={
-            "formula": lead.text,
+            "formula": first.text,
             "formulas": [formula.text for formula in formulas],
-            "rows_matching": len(lead.rows),
+            "rows_matching": len(first.rows),
         },
         rows_affected=rows_affected(data, rows),
         offenders=offenders(rows),
     )
     # The reference model's trees cannot do arithmetic, so the leaky one is handed the result.
     repair = Repair(
-        Repair.dropping(columns).phrase, columns, lambda frame: {lead.text: lead.result(frame)}
+        Repair.dropping(columns).phrase, columns, lambda frame: {first.text: first.result(frame)}
     )
-    return Candidate(finding, repair, columns if lead.severity == "error" else ())
+    return Candidate(finding, repair, columns if first.severity == "error" else ())

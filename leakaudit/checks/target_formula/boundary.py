@@ -13,6 +13,7 @@ from leakaudit.analysis.screening import independent, mistyped, shortlist
 from leakaudit.checks.target_formula.fitting import MOST_TERMS, leading_first
 from leakaudit.checks.target_formula.terms import LOG, PLAIN, Formula, Pool, Sum, Term
 from leakaudit.dataset import Dataset
+from leakaudit.dataset.coverage import Coverage
 from leakaudit.stats.association import label_columns, standardised, strongest_correlation
 from leakaudit.stats.bands import ascending_classes, expected_crossings, guess_by_band
 from leakaudit.stats.linear import joint_fit, logistic_margins, select_columns, separating_slopes
@@ -45,7 +46,7 @@ def find(data: Dataset, pool: Pool, limits: Thresholds) -> Formula | None:
     pool = pool.without([name for name, copy in zip(pool.names, copies, strict=True) if copy])
     for form in (PLAIN, LOG):
         for _ in range(_RETRIES):
-            terms, upper = _separating_terms(*pool.terms(form), y)
+            terms, upper = _separating_terms(*pool.terms(form), y, data.coverage)
             if len(terms) != 1:
                 break
             pool = pool.without(terms[0].columns)  # a threshold on one column is a proxy
@@ -77,7 +78,7 @@ def _mistyped(values: np.ndarray, upper: np.ndarray) -> np.ndarray:
 
 
 def _separating_terms(
-    terms: Sequence[Term], values: np.ndarray, y: np.ndarray
+    terms: Sequence[Term], values: np.ndarray, y: np.ndarray, coverage: Coverage
 ) -> tuple[list[Term], float]:
     """The fewest terms that part one class from the rest in the probe, and that class."""
     scaled = standardised(values)
@@ -91,12 +92,13 @@ def _separating_terms(
         ]
     complete = ~np.isnan(values[:, chosen]).any(axis=1)
     values, upper = values[complete], indicator[complete] > 0
-    if not chosen or len(upper) < _FEWEST_ROWS:
+    if len(upper) < _FEWEST_ROWS:
+        coverage.leave_out(f"Passed over thresholds with fewer than {_FEWEST_ROWS} complete rows.")
         return [], 0
     sound = ~_mistyped(values[:, chosen], upper)
     values, upper = values[sound], upper[sound]
     _, strays = separating_slopes(values[:, chosen], upper)
-    if strays > _PROBE_STRAYS * len(upper):
+    if strays > _PROBE_STRAYS * len(upper):  # spares the fits on all rows
         return [], 0
     for index in reversed(list(chosen)):
         rest = [other for other in chosen if other != index]

@@ -48,7 +48,7 @@ def robust_fit(terms: Sequence[Term], values: np.ndarray, y: np.ndarray) -> Sum 
         fit = Sum(tuple(terms[index] for index in chosen), slopes, intercept)
         if typical >= to_beat:
             # The last round saw the cleanest rows, so its terms are the ones to trust.
-            return fit if best and typical * _PROGRESS <= 1.5 * to_beat + 1e-9 * y.std() else best
+            return fit if best else None
         best, to_beat = fit, _PROGRESS * typical
         trimmed = complete.sum() >= _FEWEST_TO_TRIM
         keep = miss <= max(2 * typical, 1e-9 * y.std()) if trimmed else complete
@@ -56,6 +56,7 @@ def robust_fit(terms: Sequence[Term], values: np.ndarray, y: np.ndarray) -> Sum 
 
 
 def _is_promising(values: np.ndarray, y: np.ndarray) -> bool:
+    """One quick fit of all the columns, which spares most tables the stepwise search."""
     scaled, centred = standardised(values), y - y.mean()
     slopes = joint_fit(scaled, centred)
     if slopes is None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from leakaudit.analysis.candidate import Thresholds
 from leakaudit.analysis.screening import miss_against_drift, shortlist
-from leakaudit.checks.target_formula.fitting import MOST_TERMS, robust_fit
+from leakaudit.checks.target_formula.fitting import robust_fit
 from leakaudit.checks.target_formula.terms import (
     FILLED,
     LOG,
@@ -143,11 +143,11 @@ def _exact(
     miss, y = equation.miss(frame)
     known = ~np.isnan(miss)
     judged = known & non_modal & frame.originals
-    if size > MOST_TERMS or judged.sum() < 8 + 2 * size or not (spread := _spread(y[judged])):
+    if judged.sum() < 8 + 2 * size or not (spread := _spread(y[judged])):
         return None
     slack = _slack(frame, equation, spread)
     close = judged & (np.abs(miss) <= 2 * slack)
-    if close.sum() < limits["row_share"] * judged.sum():
+    if close.sum() < limits["row_share"] * judged.sum():  # not worth the time of a refit
         return None
     equation = _refitted(frame, equation, close, slack)
     miss = np.abs(equation.miss(frame)[0])
@@ -233,8 +233,8 @@ def _near(data: Dataset, equation: Equation, limits: Thresholds) -> Formula | No
         if known.sum() < fewest + 3 * len(fit.terms):
             continue
         left = _unexplained(miss[known], y[known])
-        lead = fit.terms[0].values(frame)[known, None]
-        alone = _unexplained(y[known] - lead @ least_squares(lead, y[known])[0], y[known])
+        first = fit.terms[0].values(frame)[known, None]
+        alone = _unexplained(y[known] - first @ least_squares(first, y[known])[0], y[known])
         if left <= min(allowed, alone / 3) and miss_against_drift(data, rough.miss) <= _DRIFT:
             short = np.array([float(f"{slope:.3g}") for slope in fit.slopes])
             offset = float(f"{np.median(miss[known]) + fit.intercept:.3g}")
