@@ -21,14 +21,7 @@ from leakaudit.analysis.screening import (
     rows_affected,
     shortlist,
 )
-from leakaudit.analysis.screening import probe_rows as probe_rows
-from leakaudit.analysis.screening import probe_values as probe_values
-from leakaudit.analysis.screening import strongest as strongest
-from leakaudit.checks.target_imputation.spikes import (
-    Spike,
-    class_spikes,
-    inflated_modes,
-)
+from leakaudit.checks.target_imputation.spikes import Spike, class_spikes, inflated_modes
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.findings import Finding
 from leakaudit.stats.bands import changes
@@ -42,7 +35,6 @@ _MOST_KEYS, _MOST_PAIRED = 15, 5
 _MOST_CELLS = 200
 _FEWEST_FOR_BANDS = 50
 _ROW_SHARE = 0.6
-_MOST_MODE_LEVELS = 30
 _OWNED_CHANCE = 0.05
 
 
@@ -66,7 +58,7 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         fill = None
         if len(tall := frame[name].fill_values):
             fill = _fill(data, name, tall)
-        elif frame[name].kind == "text" and 4 < frame[name].distinct <= _MOST_MODE_LEVELS:
+        elif frame[name].kind == "text":
             fill = _mode_fill(frame, name)
         if fill:
             fills.append(fill)
@@ -155,7 +147,7 @@ def _fill_within(
 
 
 def _is_widespread(spikes: Sequence[Spike], cells: np.ndarray, keyed: bool) -> bool:
-    """Real fills differ by cell and show in most of the table. HashedKeys give luck more tries."""
+    """Real fills differ by cell and show in most of the table. Keys give luck more tries."""
     values, labels = {spike.value for spike in spikes}, {spike.label for spike in spikes}
     covered = np.isin(cells, [cells[spike.rows[0]] for spike in spikes]).mean()
     return len(labels) > 1 and len(values) >= (4 if keyed else 2) and covered >= _ROW_SHARE
@@ -189,16 +181,16 @@ def _reaches_test(data: Dataset, fill: Fill) -> bool:
 def _candidate(data: Dataset, fills: Sequence[Fill], is_error: bool) -> Candidate:
     frame = data.labelled
     fills = sorted(fills, key=lambda fill: (not fill.proven, -len(fill.rows), fill.name))
-    lead, columns = fills[0], tuple(fill.name for fill in fills)
-    statistic = Counter(spike.statistic for spike in lead.spikes).most_common(1)[0][0]
+    first, columns = fills[0], tuple(fill.name for fill in fills)
+    statistic = Counter(spike.statistic for spike in first.spikes).most_common(1)[0][0]
     unit = "class" if data.has_classes else f"band of {data.roles.target}"
-    within = f" within their {listed(lead.keys)}" if lead.keys else ""
-    rows = counted(len(lead.rows), "sampled row" if data.sampled else "row")
+    within = f" within their {listed(first.keys)}" if first.keys else ""
+    rows = counted(len(first.rows), "sampled row" if data.sampled else "row")
     message = (
-        f"In {lead.name}, {rows} hold the {statistic} of their own {unit}{within}, "
+        f"In {first.name}, {rows} hold the {statistic} of their own {unit}{within}, "
         f"a value that is far rarer in another {unit}."
     )
-    if not lead.proven:
+    if not first.proven:
         message += " Missing values filled by class look like this, but so can a real pattern."
     elif not is_error:
         message += (
@@ -215,13 +207,13 @@ def _candidate(data: Dataset, fills: Sequence[Fill], is_error: bool) -> Candidat
         fix="Fill missing values without the label, with a SimpleImputer inside the Pipeline.",
         evidence={
             "statistic": statistic,
-            "within": list(lead.keys),
-            "fill_values": len(lead.spikes),
+            "within": list(first.keys),
+            "fill_values": len(first.spikes),
             "rows_filled": {fill.name: len(fill.rows) for fill in fills},
         },
         rows_affected=rows_affected(data, filled),
         offenders=offenders(frame.rows[filled]),
-        values=frame[lead.name].shown(np.array([spike.rows[0] for spike in lead.spikes])),
+        values=frame[first.name].shown(np.array([spike.rows[0] for spike in first.spikes])),
     )
     return Candidate(finding, _repair(fills), columns if is_error else ())
 

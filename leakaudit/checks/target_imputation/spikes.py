@@ -18,6 +18,7 @@ _SPIKE_CHANCE = 0.01
 _STANDARD_ERRORS = 3
 _PRECISE = 0.01  # of a standard error
 _ELSEWHERE = 0.3
+_FEWEST_EXPECTED = 5  # rows for each class, as a chi-squared test needs
 
 
 class Spike(NamedTuple):
@@ -101,12 +102,16 @@ def class_spikes(values: np.ndarray, classes: np.ndarray, train: np.ndarray) -> 
 
 def inflated_modes(codes: np.ndarray, classes: np.ndarray) -> list[Spike]:
     """Categories alike in every class, but for each class's own much commoner mode."""
-    table = cross_table(classes, codes)
+    # Rare categories say nothing, and ids would make the cross table huge.
+    common = np.bincount(codes)[codes] >= _FEWEST_EXPECTED * len(np.unique(classes))
+    if not common.any():
+        return []
+    levels, dense = np.unique(codes[common], return_inverse=True)
+    table = cross_table(classes[common], dense)
     labels = np.flatnonzero(table.sum(axis=1))
     table = table[labels]
     modes, sizes = table.argmax(axis=1), table.sum(axis=1)
     rest = np.delete(table, modes, axis=1)
-    rest = rest[:, rest.sum(axis=0) >= 5 * len(table)]
     if len(set(modes)) < 2 or rest.shape[1] < 3 or not rest.sum(axis=1).all():
         return []
     # A class's mode is as common elsewhere as its runner-up is, or it was not the mode before.
@@ -116,13 +121,13 @@ def inflated_modes(codes: np.ndarray, classes: np.ndarray) -> list[Spike]:
     shares = excess / sizes
     if (excess < 6 * np.sqrt(usual + 1)).any() or (usual < 0.6 * rest.max(axis=1)).any():
         return []
-    if shares.max() > 2 * shares.min():
+    if shares.max() > 2 * shares.min():  # values go missing about as often in every class
         return []
     expected = np.outer(rest.sum(axis=1), rest.sum(axis=0)) / rest.sum()
     freedom = (len(rest) - 1) * (rest.shape[1] - 1)
     if gamma_lower_tail(freedom / 2, ((rest - expected) ** 2 / expected).sum() / 2) > 0.99:
-        return []
+        return []  # the other categories differ by class too
     return [
         Spike(label, mode, np.flatnonzero((classes == label) & (codes == mode)), "mode", False)
-        for label, mode in zip(labels.tolist(), modes.tolist(), strict=True)
+        for label, mode in zip(labels.tolist(), levels[modes].tolist(), strict=True)
     ]
