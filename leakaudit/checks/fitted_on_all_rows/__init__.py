@@ -9,7 +9,6 @@ from numpy.random import Generator
 
 from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds
 from leakaudit.analysis.screening import features_of_kind, shortlist
-from leakaudit.analysis.screening import strongest as strongest
 from leakaudit.checks.fitted_on_all_rows import fills, powers, ranges, scalers
 from leakaudit.dataset import Dataset
 from leakaudit.results.findings import Finding

@@ -77,22 +77,23 @@ def _is_median(data: Dataset, frame: Frame, name: str, fill: float) -> bool:
 
 
 def _worth_a_pass(values: np.ndarray, fill: float, mean: float, tolerance: float) -> bool:
+    """A screen on the sample, which spares most tables a second pass."""
     balanced = abs(np.sign(values - fill).sum()) < 4 * math.sqrt(len(values))
     return abs(fill - mean) <= tolerance or (fill != 0 and balanced)
 
 
 def filled(data: Dataset, names: Sequence[str]) -> dict[str, list[str]]:
     """The columns whose missing values hold the mean, or the median, of all rows."""
-    suspects = [
+    candidates = [
         (name, fill)
         for name, mean in zip(names, data.moments.over(names).mean, strict=True)
         for fill in data.sample[name].fill_values.tolist()
         if _worth_a_pass(probe_values(data, name), fill, mean, data.sample[name].tolerance)
         if _is_spike(data.sample[name], fill, mean)
     ]
-    if not suspects:
+    if not candidates:  # spares a second pass
         return {}
-    frame = data.fetch(name for name, _ in suspects)
-    means = [name for name, fill in suspects if _is_mean(data, frame, name, fill)]
-    medians = [name for name, fill in suspects if _is_median(data, frame, name, fill)]
+    frame = data.fetch(name for name, _ in candidates)
+    means = [name for name, fill in candidates if _is_mean(data, frame, name, fill)]
+    medians = [name for name, fill in candidates if _is_median(data, frame, name, fill)]
     return {"a mean fill": means, "a median fill": [n for n in medians if n not in means]}

@@ -57,9 +57,8 @@ def _gives_round_numbers(levels: np.ndarray, power: float) -> bool:
     )
 
 
-def _looks_transformed(data: Dataset, name: str) -> bool:
+def _looks_transformed(values: np.ndarray) -> bool:
     """Unrounded and symmetric, yet with the ties of a rounded measurement."""
-    values = probe_values(data, name)
     head = values[:_SCREEN_ROWS]
     if (head.round(6) == head).all():
         return False
@@ -79,11 +78,11 @@ def _has_widening_grid(levels: np.ndarray) -> bool:
 
 
 def box_cox_transformed(data: Dataset, names: Sequence[str]) -> list[str]:
-    suspects = [name for name in names if _looks_transformed(data, name)]
-    if not suspects:
+    candidates = [name for name in names if _looks_transformed(probe_values(data, name))]
+    if not candidates:  # spares a second pass
         return []
-    frame, found = data.fetch(suspects), []
-    for name in suspects:
+    frame, found = data.fetch(candidates), []
+    for name in candidates:
         powers = _likeliest_powers(known(frame[name].values))
         used = [power for power in powers if _gives_round_numbers(frame[name].levels, power)]
         honest = [p for part in training_values(data, frame, name) for p in _likeliest_powers(part)]

@@ -26,8 +26,6 @@ _MOST_COMPONENTS = 30
 
 def _rounding(column: ColumnProfile) -> float:
     """How far rounding can have moved the column's mean. Ties round the same way."""
-    if not column.step:
-        return 0
     shares = column.counts[:-1] / column.counts[:-1].sum()
     return _ROUNDING_SIGMAS * column.step * math.sqrt(shares @ shares / 12)
 
@@ -41,8 +39,6 @@ def _is_designed(column: ColumnProfile) -> bool:
 
 def _centred_within_keys(data: Dataset, name: str, slack: float) -> bool:
     """Centring within each moment or each declared group uses no row that is held out."""
-    if data.sampled:
-        return False
     values = np.nan_to_num(data.sample[name].values)
     keys = filter(None, [data.roles.order, *data.roles.groups])
     means = (group_means(data.sample.group_codes(key), values) for key in keys)
@@ -100,23 +96,24 @@ def _off_robust(values: np.ndarray) -> float:
 
 
 def _may_be_robust(data: Dataset, name: str) -> bool:
+    """A screen on the sample, which spares most tables a second pass."""
     column = data.sample[name]
     for values in (probe_values(data, name), column.values):
         values = known(values)
         if len(values) < _FEWEST_LEVELS or _off_robust(values) > 5 / math.sqrt(len(values)):
             return False
-    return column.step < _COARSEST_STEP and not _is_designed(column)
+    return not _is_designed(column)
 
 
 def robust_scaled(data: Dataset, names: Sequence[str], alpha: float) -> list[str]:
     """Columns with median 0 and interquartile range 1 on all rows, but not the training rows."""
     whole = data.moments.over(names)
     straddling = np.flatnonzero((whole.low < 0) & (whole.high > 0)).tolist()
-    suspects = [names[i] for i in straddling if _may_be_robust(data, names[i])]
-    if not suspects:
+    candidates = [names[i] for i in straddling if _may_be_robust(data, names[i])]
+    if not candidates:  # spares a second pass
         return []
-    frame, chances = data.fetch(suspects), {}
-    for name in suspects:
+    frame, chances = data.fetch(candidates), {}
+    for name in candidates:
         values, slack = known(frame[name].values), frame[name].step + SIX_DIGITS
         if _off_robust(values) <= slack and not any(
             _off_robust(part) <= slack for part in training_values(data, frame, name)
