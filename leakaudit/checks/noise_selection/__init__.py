@@ -131,6 +131,7 @@ def _yet_to_choose(data: Dataset, names: Sequence[str], rng: Generator) -> Candi
     metric, frame = metric_for(data.task), data.labelled
     result = baseline(frame, frame.matrix(names), metric.name, rng)
     if result is None or result.shuffled.honest is None:
+        data.coverage.leave_out("Passed over selection still to come, which could not be scored.")
         return None
     wrong, right = result.shuffled.leaky, result.shuffled.honest
     clear = result.real > right + _CLEAR_SIGNAL * (wrong - right)

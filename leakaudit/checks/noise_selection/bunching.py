@@ -99,8 +99,6 @@ def bunching(scores: Scores, rng: Generator) -> Bunching | None:
     for share in _LOWER_SHARES:  # a few real effects at the top would hide the bunching
         lower = max(FEWEST_COLUMNS, round(share * len(tested)))
         seen, null = z[tested[:lower]].var(), draws[:, :lower].var(axis=1)
-        if not null.var() > 0:
-            return None
         scale = null.var() / null.mean()
         results.append((gamma_lower_tail(null.mean() / scale, seen / scale), seen / null.mean()))
     chance, variance_share = min(results)
