@@ -95,6 +95,17 @@ def test_copies_are_found_among_coincidences_in_a_sampled_table():
     assert list(finding.offenders.rows) == list(range(60_000, 60_010))
 
 
+def test_a_sampled_table_of_commonplace_rows_says_that_it_judged_by_the_sample():
+    rng = default_rng(0)
+    answers = pd.DataFrame(rng.integers(3, size=(60_000, 5))).add_prefix("answer")
+    report = audit(
+        with_split(answers.assign(y=rng.integers(2, size=60_000)), rng), "duplicate-rows"
+    )
+    (run,) = (run for run in report.rules if run.rule == "duplicate-rows")
+    assert not report.findings
+    assert "Took all equal rows for commonplace, as the sampled ones are." in run.left_out
+
+
 def test_a_planned_split_fails_only_where_copies_raise_the_score():
     table = loans(default_rng(0), 300)
     assert verdicts(pd.concat([table, table])) == COPIED

@@ -24,7 +24,7 @@ def mark_of_the_side(leak, rng):
 
 
 def amount_in_the_test_rows(leak, rng):
-    return adding(leak, amount=(leak.table.split == "test") * rng.poisson(5, len(leak.table)))
+    return adding(leak, visits=(leak.table.split == "test") * rng.poisson(5, len(leak.table)))
 
 
 def constant_and_empty_columns(leak, rng):

@@ -8,10 +8,10 @@ import numpy as np
 
 from leakaudit.analysis.screening import probe_values
 from leakaudit.dataset import ColumnProfile, Frame
+from leakaudit.dataset.column import DAY
 from leakaudit.results.findings import Severity
 from leakaudit.stats.precision import SINGLE_PRECISION
 
-_DAY = 86_400
 _FEW_VALUES = 20
 _MOST_IN_TRIPLES = 6
 _FORMS: dict[str, Callable[..., np.ndarray]] = {
@@ -35,7 +35,7 @@ def apply(form: str, *inputs: np.ndarray) -> np.ndarray:
 
 
 def _unit(column: ColumnProfile) -> int:
-    return _DAY if column.kind == "date" else 1
+    return DAY if column.kind == "date" else 1
 
 
 def _rounding(column: ColumnProfile, is_label: bool) -> np.ndarray | float:
