@@ -12,7 +12,7 @@ from leakaudit.cli.commands import commands
 
 INTERRUPTED = 130  # as a shell reports SIGINT
 PIPE_CLOSED = 141  # and SIGPIPE
-_ALLOCATIONS_PER_COLLECTION = 100_000  # imports make many objects and little garbage
+_ALLOCATIONS_PER_COLLECTION = 500_000  # imports make many objects and little garbage
 
 
 def main() -> int:
