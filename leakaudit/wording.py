@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+_MOST_PASTED = 20
+
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     """`1 row`, `1,500 rows`."""
@@ -13,3 +15,15 @@ def listed(names: Sequence[str], most: int = 4) -> str:
     if len(names) > most:
         return f"{', '.join(names[: most - 1])} and {len(names) - most + 1:,} more"
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def as_code(code: str) -> str:
+    """The part of a Fix to paste. In it `df` is the table, and `train` masks its training rows."""
+    return f"`{code}`"
+
+
+def dropping(columns: Sequence[str]) -> str:
+    """Code that drops the columns, unless they are too many to print."""
+    if len(columns) > _MOST_PASTED:
+        return f"all {len(columns):,}, which --format json lists"
+    return as_code(f"df = df.drop(columns={list(columns)!r})")
