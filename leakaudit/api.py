@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
-from leakaudit.commands.job import Job, prepare
+from leakaudit.commands.job import Job, prepare, quiet_arithmetic
 from leakaudit.commands.split.result import SplitResult
 from leakaudit.config.keywords import FileName, ProbeOptions, ScanOptions, TableOptions
 from leakaudit.dataset.runners import Progress, no_progress
@@ -72,6 +72,7 @@ def scan_job(job: Job, progress: Progress = no_progress) -> Report:
     return report
 
 
+@quiet_arithmetic()
 def split_job(
     job: Job,
     test_size: float | None,

@@ -35,6 +35,8 @@ class Candidate:
     related: RelatedRows | None = None
     # Set where the evidence is no proof unless the repair lowers the score.
     needs_gain: bool = False
+    # Set where the rows are only alike, so that a handful of them is no cause to fail.
+    needs_many_rows: bool = False
     # Computes the two scores, where no repair can.
     impact: Callable[[Dataset, Generator], Impact | None] | None = None
 

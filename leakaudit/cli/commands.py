@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from leakaudit.cli import screen
-from leakaudit.cli.flags import CONFIG, DEFAULT_CONFIG, flags, given, spelt, typed
+from leakaudit.cli.flags import CONFIG, DEFAULT_CONFIG, StrictCommand, flags, given, spelt, typed
 from leakaudit.config import options
 from leakaudit.version import __version__
 
@@ -46,7 +46,7 @@ def leakaudit(
     """Prove how a table or its split leaks, and how much that inflates the score."""
 
 
-@app.command(epilog=_EXIT_CODES)
+@app.command(cls=StrictCommand, epilog=_EXIT_CODES)
 @flags(CONFIG, options.SHARED, options.FLAG_ONLY)
 def scan(data: Data = None, **values: Any) -> int:
     """Audit a table.
@@ -63,7 +63,7 @@ def scan(data: Data = None, **values: Any) -> int:
     return report.exit_code
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 @flags(_NEW_CONFIG, options.ROLES, options.SIDES, options.READING)
 def init(
     data: Annotated[str, typer.Argument(metavar="DATA", help="The table.")], **values: Any
@@ -86,7 +86,7 @@ def init(
     return 0
 
 
-@app.command(epilog=_EXIT_CODES)
+@app.command(cls=StrictCommand, epilog=_EXIT_CODES)
 @flags(CONFIG, options.ROLES | _NEW_SPLIT, options.READING, options.AUDITING, options.REPORTING)
 def split(
     out: Annotated[str, typer.Option(metavar="FILE", help="The .csv, .tsv or .parquet to write.")],
@@ -115,7 +115,7 @@ def split(
     return result.report.exit_code
 
 
-@app.command(epilog=_EXIT_CODES)
+@app.command(cls=StrictCommand, epilog=_EXIT_CODES)
 @flags(CONFIG, options.ROLES, options.SIDES, options.READING, options.AUDITING, options.REPORTING)
 def probe(
     code: Annotated[str, typer.Argument(metavar="FILE.py:FUNCTION", help="The feature code.")],

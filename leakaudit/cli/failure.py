@@ -19,7 +19,7 @@ from leakaudit.config.document import read_document
 from leakaudit.config.merge import described_fields
 from leakaudit.config.spec import Spec
 from leakaudit.config.values import typed_fields
-from leakaudit.errors import InputError
+from leakaudit.errors import InputError, described, is_out_of_memory
 from leakaudit.reports.files import check_outputs, write_text
 from leakaudit.reports.report import Report
 
@@ -28,31 +28,42 @@ _SALVAGED = ("format", "output", *_FILES)
 
 
 def report_failure(error: Exception, arguments: Sequence[str]) -> int:
-    report = Report("incomplete", error=_message(error))
+    report = Report("incomplete", error=_message(error, "--show-values" in arguments))
     if not arguments:
-        screen.tell(_message(error))  # the help
+        screen.tell(str(report.error))  # the help
         return report.exit_code
     screen.tell(getattr(error, "traceback", "") + f"leakaudit: error: {report.error}")
 
     spec, inputs = _salvaged(arguments)
-    for path in spec.output:  # or an earlier run's pass would stand
-        with suppress(InputError):
-            check_outputs([path], inputs)
-            write_text(path, report.render(reports.format_of(path)))
+    _replace_outputs(report, spec, inputs)
     if spec.format != "terminal":
         with suppress(InputError):
             screen.show_report(report, spec.format)
     return report.exit_code
 
 
-def _message(error: Exception) -> str:
+def report_stop(arguments: Sequence[str]) -> None:
+    """After Ctrl-C or SIGTERM. Nothing is printed."""
+    if arguments:
+        _replace_outputs(Report("incomplete", error="It was stopped."), *_salvaged(arguments))
+
+
+def _replace_outputs(report: Report, spec: Spec, inputs: Sequence[str]) -> None:
+    """Or an earlier run's pass would stand."""
+    for path in spec.output:
+        with suppress(InputError):
+            check_outputs([path], inputs)
+            write_text(path, report.render(reports.format_of(path)))
+
+
+def _message(error: Exception, show_values: bool) -> str:
     if isinstance(error, typer.TyperException):
         return error.format_message()
     if isinstance(error, InputError):
         return str(error)
-    if isinstance(error, MemoryError):
+    if is_out_of_memory(error):
         return "There is not enough memory for this table."
-    return f"leakaudit crashed, which is a fault in it: {type(error).__name__}: {error}"
+    return f"leakaudit crashed, which is a fault in it: {described(error, show_values)}"
 
 
 def _salvaged(arguments: Sequence[str]) -> tuple[Spec, list[str]]:

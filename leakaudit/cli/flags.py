@@ -2,19 +2,34 @@
 
 import os
 import shlex
+from collections import Counter
 from collections.abc import Callable, Mapping
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from leakaudit.config.options import Option
 from leakaudit.config.spec import Spec
+from leakaudit.errors import InputError
 
 Command = Callable[..., int]
 
 DEFAULT_CONFIG = "leakaudit.yaml"
 CONFIG = {"config": Option("FILE", f"The YAML description. Default: {DEFAULT_CONFIG}, if present.")}
+
+
+class StrictCommand(TyperCommand):
+    """Refuses a second value for an option that takes one. Typer would keep only the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, typed_in_order = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(typed_in_order).items():
+            takes_one = not (option.multiple or getattr(option, "is_flag", False))
+            if times > 1 and takes_one and not ctx.resilient_parsing:
+                raise InputError(f"{option.opts[0]} takes one value, but is given {times} times.")
+        return super().parse_args(ctx, args)
 
 
 def flags(*tables: Mapping[str, Option]) -> Callable[[Command], Command]:

@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from leakaudit.errors import InputError
@@ -44,8 +44,10 @@ def say(*lines: str) -> None:
 
 
 def tell(text: str) -> None:
-    """Write to standard error."""
-    print(_inert(text.split("\n")), end="", file=sys.stderr, flush=True)
+    """Write to standard error. If that fails there is nowhere left to say so."""
+    if sys.stderr is not None:
+        with suppress(OSError):
+            print(_inert(text.split("\n")), end="", file=sys.stderr, flush=True)
 
 
 def _inert(lines: Iterable[str]) -> str:
@@ -78,7 +80,7 @@ def show_report(report: Report, format: Format) -> None:
 @contextmanager
 def progress_bar() -> Iterator["Progress"]:
     """A bar on standard error, if that is a terminal, which appears once the work proves long."""
-    if not sys.stderr.isatty():
+    if sys.stderr is None or not sys.stderr.isatty():
         from leakaudit.dataset.runners import no_progress
 
         yield no_progress

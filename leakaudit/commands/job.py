@@ -1,6 +1,7 @@
 """One piece of work as the user asked for it: the Spec, the tables, and where they came from."""
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -17,12 +18,20 @@ from leakaudit.dataset.sides import NAMES, TEST, TRAIN, VALID
 from leakaudit.errors import InputError
 from leakaudit.load import Input, open_source, read_pandas, rereadable
 from leakaudit.load.readers.files import is_parquet
-from leakaudit.reports.files import check_outputs, report_paths
+from leakaudit.reports.files import check_outputs, report_paths, void_reports
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _SIDES = {"data": TRAIN, "valid": VALID, "test": TEST}
+
+
+@contextmanager
+def quiet_arithmetic() -> Iterator[None]:
+    """Empty means and overflows come out as NaN, which rules expect. Users' code still warns."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=RuntimeWarning, module="leakaudit|numpy|sklearn")
+        yield
 
 
 @dataclass(frozen=True)
@@ -39,7 +48,7 @@ class Job:
     def dataset(self, progress: Progress = no_progress) -> Iterator[Dataset]:
         """The inputs, read once. Rules can go back to them until the block ends."""
         source = open_source(list(self.inputs.values()), self.spec)
-        with self._runner(progress) as runner:
+        with quiet_arithmetic(), self._runner(progress) as runner:
             yield build_dataset(source, tuple(self.inputs), self.folds, runner)
 
     def pandas_table(self, data: Dataset) -> "pd.DataFrame":
@@ -98,6 +107,7 @@ def prepare(
         raise InputError("No table was given. Name one, or set data in leakaudit.yaml.")
     paths = [table for table in inputs.values() if isinstance(table, str)]
     check_outputs([*writes, *report_paths(spec)], [*paths, *reads, *filter(None, [config])])
+    void_reports(spec)
     return Job(spec, inputs, folds)
 
 

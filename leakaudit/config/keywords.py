@@ -34,6 +34,7 @@ class TableOptions(TypedDict, total=False):
     config: FileName | None
     target: str | None
     task: Task | None
+    positive: str | float | None
     group: Names | None
     time: str | None
     series: str | None

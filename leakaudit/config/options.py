@@ -23,6 +23,7 @@ SIDES = {
 ROLES = {
     "target": Option("COL", "The label."),
     "task": Option(_choices(Task), "The kind of label. Default: inferred."),
+    "positive": Option("VALUE", "The positive class. Default: 1, true or yes, else the rarer."),
     "group": Option("COL", "An entity that must stay on one side, such as a patient."),
     "time": Option("COL", "When each row's prediction is made."),
     "series": Option("COL", "An entity followed through time, which may be on both sides."),

@@ -41,6 +41,7 @@ class Spec(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     target: str | None = None
     task: Task | None = None
+    positive: str | None = None
     group: tuple[str, ...] = ()
     time: str | None = None
     series: str | None = None

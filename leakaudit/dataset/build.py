@@ -1,6 +1,6 @@
 """Source + Spec -> Dataset."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -13,7 +13,7 @@ from leakaudit.dataset.column import Column
 from leakaudit.dataset.dataset import Dataset
 from leakaudit.dataset.frame import Frame
 from leakaudit.dataset.framer import Framer
-from leakaudit.dataset.label import Label, read_label, stray_labels
+from leakaudit.dataset.label import Label, read_label, stray_labels, with_positive
 from leakaudit.dataset.reservoir import Reservoir
 from leakaudit.dataset.roles import Roles, resolve_roles
 from leakaudit.dataset.runners import Runner, Threads
@@ -61,7 +61,7 @@ def _build(
     chunks = source.chunks()
     first = list(islice(chunks, 2))
     head = first[0].read()
-    first_read = Chunk(0, 0, lambda: head)
+    first_read = replace(first[0], read=lambda: head)
     if runner.shares_memory:
         first[0] = first_read
 
@@ -75,14 +75,17 @@ def _build(
         roles, remarks = _with_found_split(roles, spec, found, cv is None and len(input_sides) == 1)
         notes += remarks
 
-    framer, split = Framer(roles, input_sides), None
+    framer, split = Framer(roles, input_sides, show_values=spec.show_values), None
     if cv is not None:
         keys = list(filter(None, [roles.target, *roles.groups[:1]])) or source.schema.names[:1]
-        row_sides, split = splitter_sides(cv, Frame.joined([*map(framer, source.chunks(keys))]))
+        whole = Frame.joined([*map(framer, source.chunks(keys))])
+        row_sides, split = splitter_sides(cv, whole, source.stored_as_text)
         framer = replace(framer, row_sides=row_sides)
 
     summariser = _summariser(framer(first_read), spec.seed)
-    summary, buckets = runner.summarise(lambda c: summariser(framer(c)), chain(first, chunks))
+    skipped: list[int] = []
+    every_chunk = _noting_skipped(chain(first, chunks), skipped)
+    summary, buckets = runner.summarise(lambda c: summariser(framer(c)), every_chunk)
     links = {
         key: KeyCollisions.joined([bucket.pop(key) for bucket in buckets]) for key in [*buckets[0]]
     }
@@ -112,7 +115,14 @@ def _build(
         source=source,
         framer=replace(framer, label=sample.label),
         runner=runner,
+        skipped_lines=np.array(skipped, int),
     )
+
+
+def _noting_skipped(chunks: Iterable[Chunk], skipped: list[int]) -> Iterator[Chunk]:
+    for chunk in chunks:
+        skipped += chunk.skipped
+        yield chunk
 
 
 def _used(roles: Roles) -> set[str | None]:
@@ -176,6 +186,10 @@ def _samples(summary: Summary, spec: Spec) -> tuple[Frame, Frame]:
     label = _label(chosen.frame, summary, spec.target, spec.task) if spec.target else None
     if label:
         metric_for(label.task, spec.metric)
+        target = replace(chosen.frame, label=label)[label.name]
+        label = with_positive(label, target, summary.labels, spec.positive)
+    elif spec.positive is not None:
+        raise InputError("--positive needs --target, the column that holds the class.")
     if label and label.task == "numeric":
         chosen = Reservoir.merged([replace(chosen, strata=chosen.strata[:1])])
     sample = replace(chosen.frame, label=label)

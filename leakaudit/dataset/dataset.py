@@ -47,6 +47,7 @@ class Dataset:
     source: Source
     framer: Framer
     runner: Runner
+    skipped_lines: np.ndarray  # see `Chunk.skipped`
     dropped_rows: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     coverage: Coverage = field(default_factory=Coverage)
 
@@ -95,6 +96,10 @@ class Dataset:
         split = replace(self.split, pairs=(pair,))
         apart = (not (group.counterparts(split) >= 0).any() for group in self.groups.values())
         return self.split.plan == "group" or (bool(self.groups) and all(apart))
+
+    def as_pandas_counts(self, rows: np.ndarray) -> np.ndarray:
+        """These row numbers as `iloc` takes them, where a row of bare delimiters counts too."""
+        return rows + np.searchsorted(self.skipped_lines, rows, "right")
 
     def without_columns(self, names: Collection[str]) -> "Dataset":
         return replace(self, features=tuple(name for name in self.features if name not in names))

@@ -20,6 +20,7 @@ class Framer:
     input_sides: tuple[int, ...] = (TRAIN,)
     row_sides: np.ndarray | None = None  # from a splitter
     label: Label | None = None
+    show_values: bool = False
 
     def __call__(self, chunk: Chunk) -> Frame:
         table = chunk.read()
@@ -27,7 +28,9 @@ class Framer:
         if self.row_sides is not None:
             side = self.row_sides[rows]
         elif self.roles.split and chunk.input == 0:
-            side = read_sides(Column(self.roles.split, table[self.roles.split]), rows)
+            side = read_sides(
+                Column(self.roles.split, table[self.roles.split]), rows, self.show_values
+            )
         else:
             side = np.full(len(rows), self.input_sides[chunk.input], np.int32)
         return Frame(table, rows, side, self.roles, self.label)

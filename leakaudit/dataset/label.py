@@ -1,7 +1,7 @@
 """The target: its task, and its values as numbers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +9,10 @@ import pyarrow as pa
 from leakaudit.dataset.column import Column
 from leakaudit.dataset.profile import ColumnProfile
 from leakaudit.errors import InputError
+from leakaudit.load.values.kinds import FALSE_WORDS, TRUE_WORDS
 from leakaudit.results.findings import Task
 from leakaudit.stats.grouping import representatives
+from leakaudit.stats.scores import SCORERS
 
 MOST_NUMBERED_CLASSES = 20
 MISTYPED_SHARE = 0.01  # so many labels may be wrong without hiding a leak
@@ -25,6 +27,15 @@ class Label:
     task: Task
     classes: np.ndarray  # the hash of each class, in the order of their values
     strays: tuple[int, ...] = ()  # the hashes of values that are too rare to be classes
+    positive: int = 1  # of two classes, the code of the one that F1 and precision are about
+
+    def scores(
+        self, metric: str, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
+        """As `stats.scores`, which takes the second of two classes for the positive one."""
+        if not self.positive:
+            y, predicted = 1 - y, predicted[:, ::-1]
+        return SCORERS[metric](y, predicted, weights)
 
     def without_strays(self, array: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
         """The target's cells, null where they are taken for mistyped."""
@@ -83,3 +94,34 @@ def read_label(column: ColumnProfile, task: Task | None) -> Label:
         )
     classes = column.hashes[representatives(column.codes)[: column.distinct]]
     return Label(column.name, task or _inferred_task(column), classes)
+
+
+def _as_compared(value: str) -> str | float:
+    """`Yes`, `true` and `1.0` are all 1, as the loader reads them."""
+    folded = value.strip().casefold()
+    if folded in TRUE_WORDS | FALSE_WORDS:
+        return float(folded in TRUE_WORDS)
+    try:
+        return float(folded)
+    except ValueError:
+        return folded
+
+
+def with_positive(
+    label: Label, column: Column, counts: Mapping[int, int], named: str | None
+) -> Label:
+    """The named class, else the 1 beside a 0 or -1, else the rarer. `counts` is by hash."""
+    if label.task != "binary":
+        if named is not None:
+            raise InputError(f"--positive needs two classes, but '{label.name}' is {label.task}.")
+        return label
+    written = column.shown(representatives(column.codes)[:2])
+    classes = [*map(_as_compared, written)]
+    if named in written:
+        return replace(label, positive=written.index(named))
+    if named is not None and _as_compared(named) not in classes:
+        raise InputError(f"--positive '{named}' is neither of the two classes of '{label.name}'.")
+    if named is not None or set(classes) in ({0, 1}, {-1, 1}):
+        return replace(label, positive=classes.index(_as_compared(named or "1")))
+    first, second = (counts[each] for each in label.classes.tolist())
+    return replace(label, positive=int(second <= first))

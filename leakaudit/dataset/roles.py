@@ -1,7 +1,7 @@
 """Which column plays which part."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -9,6 +9,7 @@ from leakaudit.config.spec import AFTER_OUTCOME, Spec
 from leakaudit.dataset.column import DAY, Kind, kind_of
 from leakaudit.errors import InputError, unknown_name
 from leakaudit.load import Source
+from leakaudit.load.values.missing import MARKERS
 
 _SECONDS = {
     "s sec second": 1,
@@ -54,12 +55,19 @@ def named_columns(spec: Spec) -> dict[str, str]:
     return named
 
 
+def _unknown_column(what: str, name: str, kinds: Mapping[str, Kind]) -> InputError:
+    """Names are listed only where a word heads numbers. Else they may be a first row of cells."""
+    words = (column for column, kind in kinds.items() if kind != "text" and column not in MARKERS)
+    may_list = any(word[0].isalpha() and not word.startswith("Unnamed: ") for word in words)
+    return unknown_name(what, name, kinds, may_list)
+
+
 def excluded_columns(patterns: Sequence[str], names: Sequence[str]) -> set[str]:
     excluded: set[str] = set()
     for pattern in patterns:
         matches = [pattern] if pattern in names else [n for n in names if fnmatchcase(n, pattern)]
         if not matches:
-            raise unknown_name("--exclude column", pattern, names)
+            raise unknown_name("--exclude column", pattern, names, may_list=False)
         excluded.update(matches)
     return excluded
 
@@ -89,7 +97,8 @@ def resolve_roles(spec: Spec, source: Source) -> Roles:
     written_at = [name for name in spec.available.values() if name != AFTER_OUTCOME]
     for name, option in (dict.fromkeys([*spec.available, *written_at], "") | named).items():
         if name not in kinds:
-            raise unknown_name(f"--{option} column" if option else "available column", name, kinds)
+            what = f"--{option} column" if option else "available column"
+            raise _unknown_column(what, name, kinds)
     if spec.cv == "group" and not spec.group:
         raise InputError("--cv group needs --group, the column to split by.")
 

@@ -141,7 +141,7 @@ def _side_of(text: str) -> int | None:
     return FIRST_FOLD + int(fold[1]) if fold else None
 
 
-def read_sides(column: Column, rows: np.ndarray) -> np.ndarray:
+def read_sides(column: Column, rows: np.ndarray, show_values: bool = False) -> np.ndarray:
     """The side code of each row. Whether numbers are flags or folds is settled later."""
     spellings = _spellings(column)
     sides = [*map(_side_of, spellings), None]
@@ -149,11 +149,9 @@ def read_sides(column: Column, rows: np.ndarray) -> np.ndarray:
     if unknown.any():
         first = int(unknown.argmax())
         code = column.codes[first]
-        problem = (
-            f"the unknown value '{spellings[code][:30]}'"
-            if code < len(spellings)
-            else "a missing value"
-        )
+        problem = "a missing value"
+        if code < len(spellings):
+            problem = f"the value '{spellings[code][:30]}'" if show_values else "an unknown value"
         raise InputError(
             f"Split column '{column.name}' has {problem} in row {rows[first]}. Use train, valid, "
             "test and purged, a test flag (0 and 1), or three or more fold numbers."
@@ -206,6 +204,6 @@ def given_split(counts: Mapping[int, int], column: str | None, timed: bool) -> S
     if set(numbers) <= {0, 1}:
         return _named_split(description, counts, {FIRST_FOLD: TRAIN, FIRST_FOLD + 1: TEST})
     raise InputError(
-        f"Split column '{column}' holds only {' and '.join(map(str, numbers))}, which does not say "
+        f"Split column '{column}' holds {counted(len(numbers), 'number')}, which does not say "
         "which rows are the test. Use train and test, 0 and 1, or three or more fold numbers."
     )

@@ -3,10 +3,12 @@
 Rows that play the same part in every fold share a side code, so folds may overlap or leave gaps.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from leakaudit.config.keywords import Folds
 from leakaudit.dataset.frame import Frame
@@ -15,7 +17,21 @@ from leakaudit.errors import InputError
 from leakaudit.stats.grouping import joint_codes
 
 
-def _index_pairs(cv: Folds, frame: Frame) -> Iterable[tuple[Any, Any]]:
+def _group_values(frame: Frame, stored_as_text: Collection[str]) -> np.ndarray | None:
+    """The ids as the user's own call would pass them, since folds depend on how they sort."""
+    if not frame.roles.groups:
+        return None
+    column = frame[frame.roles.groups[0]]
+    if not column.present.all():
+        return frame.group_codes(column.name)
+    ids = column.texts.to_pandas()
+    if column.name not in stored_as_text:
+        with suppress(ValueError):
+            ids = pd.to_numeric(ids)
+    return ids.to_numpy()[column.codes]
+
+
+def _index_pairs(cv: Folds, frame: Frame, groups: np.ndarray | None) -> Iterable[tuple[Any, Any]]:
     if not hasattr(cv, "split"):
         return cv
     roles, y = frame.roles, None
@@ -25,15 +41,14 @@ def _index_pairs(cv: Folds, frame: Frame) -> Iterable[tuple[Any, Any]]:
     # A splitter that takes no groups warns when it is given some.
     request = getattr(cv, "get_metadata_routing", None)
     wanted = request is None or request().consumes("split", ["groups"])
-    groups = frame.group_codes(roles.groups[0]) if roles.groups and wanted else None
-    return cv.split(np.zeros((len(frame), 1)), y, groups)
+    return cv.split(np.zeros((len(frame), 1)), y, groups if wanted else None)
 
 
-def _masks(cv: Folds, frame: Frame) -> list[np.ndarray]:
+def _masks(cv: Folds, frame: Frame, groups: np.ndarray | None) -> list[np.ndarray]:
     """For each fold, a mask of its training rows above a mask of its test rows."""
     folds = []
     try:
-        for train, test in _index_pairs(cv, frame):
+        for train, test in _index_pairs(cv, frame, groups):
             masks = np.zeros((2, len(frame)), bool)
             for mask, index in zip(masks, (train, test), strict=True):
                 mask[np.asarray(index) if len(index) else []] = True
@@ -47,9 +62,11 @@ def _masks(cv: Folds, frame: Frame) -> list[np.ndarray]:
     return folds
 
 
-def splitter_sides(cv: Folds, frame: Frame) -> tuple[np.ndarray, Split]:
+def splitter_sides(
+    cv: Folds, frame: Frame, stored_as_text: Collection[str]
+) -> tuple[np.ndarray, Split]:
     """The side code of every row, and the split that those codes stand for."""
-    folds = _masks(cv, frame)
+    folds = _masks(cv, frame, _group_values(frame, stored_as_text))
     pattern, used = np.zeros(len(frame), np.int64), np.zeros(len(frame), bool)
     for train, test in folds:
         pattern = joint_codes(pattern, train + 2 * test)

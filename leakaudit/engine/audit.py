@@ -5,7 +5,9 @@ from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
 
-from leakaudit.analysis.candidate import Candidate, Check
+import numpy as np
+
+from leakaudit.analysis.candidate import Candidate, Check, offenders
 from leakaudit.dataset import Dataset
 from leakaudit.dataset.runners import Progress, no_progress
 from leakaudit.engine.acceptance import accepting_entries
@@ -38,12 +40,21 @@ def audit(
     findings = []
     for done, judged in enumerate(judge.judged):
         progress("Scoring the impact", done, len(judge.judged))
-        findings.append(judge.with_impact(judged))
+        findings.append(_numbered_for_pandas(data, judge.with_impact(judged)))
     runs = [*map(judge.settled, search.runs.values())]
     unread = None if checks else _why_unread(data)
     return Audit(
         conclude(findings, runs, data.summary, data.notes, data.spec, unread), judge.judged
     )
+
+
+def _numbered_for_pandas(data: Dataset, finding: Finding) -> Finding:
+    if not len(data.skipped_lines):
+        return finding
+    rows, others = (
+        data.as_pandas_counts(np.asarray(each, int)) for each in vars(finding.offenders).values()
+    )
+    return replace(finding, offenders=offenders(rows, others if len(others) else None))
 
 
 def _why_unread(data: Dataset) -> str | None:
@@ -99,12 +110,15 @@ class _Judge:
         return Judged(candidate, finding, is_waived=is_lowered or bool(is_accepted))
 
     def with_impact(self, judged: Judged) -> Finding:
-        candidate, finding, _ = judged
+        finding = judged.finding
         if not self._search.data.spec.impact:
             return replace(finding, impact=None)
-        if finding.severity == "error" and finding.impact is None:
+        leaks = [
+            j.candidate for j in self.judged if j.finding.severity != "info" and not j.is_waived
+        ]
+        if finding.severity == "error" or finding.impact:
             with self._search.guard(finding.rule):
-                return replace(finding, impact=self._scale.impact(candidate))
+                return replace(finding, impact=self._scale.impact(judged, leaks))
         return finding
 
     def settled(self, run: RuleRun) -> RuleRun:

@@ -1,6 +1,5 @@
 """Run the checks from the most specific on, each on what the earlier ones leave unexplained."""
 
-import traceback
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ from leakaudit.analysis.candidate import Candidate, Check, Skip
 from leakaudit.dataset import Dataset
 from leakaudit.dataset.coverage import Coverage
 from leakaudit.dataset.runners import Progress
-from leakaudit.errors import InputError
+from leakaudit.errors import InputError, described, is_out_of_memory
 from leakaudit.results import catalog
 from leakaudit.results.findings import RuleRun
 
@@ -45,16 +44,10 @@ class Search:
         try:
             with np.errstate(all="ignore"):
                 yield
-        except InputError:
-            raise
         except Exception as error:
-            self.runs[rule] = RuleRun(rule, "errored", self._described(error))
-
-    def _described(self, error: Exception) -> str:
-        """What was raised, and where. Its own text may quote a cell."""
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        where = f"{type(error).__name__} in {place.name}, line {place.lineno}"
-        return f"{where}: {error}" if self.data.spec.show_values else where
+            if isinstance(error, InputError) or is_out_of_memory(error):
+                raise
+            self.runs[rule] = RuleRun(rule, "errored", described(error, self.data.spec.show_values))
 
     def run(self) -> list[Candidate]:
         for done, rule in enumerate(self.rules):

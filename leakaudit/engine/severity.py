@@ -1,18 +1,18 @@
 """What a leak between rows does to the score, and so how severe it is."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import reduce
 
 import numpy as np
 
 from leakaudit.analysis.candidate import Candidate
-from leakaudit.analysis.impact import Measurement, Repair, measure
-from leakaudit.dataset import Frame
-from leakaudit.engine.precedence import contains
+from leakaudit.analysis.impact import MATERIAL_GAIN, Measurement, Repair, measure
+from leakaudit.engine.precedence import Judged, contains
 from leakaudit.engine.search import Search, surplus_rows
 from leakaudit.results.findings import Finding, Impact
-from leakaudit.stats.grouping import group_means, merged_codes
+from leakaudit.stats.grouping import group_means
+from leakaudit.wording import listed
 
 _NEGLIGIBLE_SHARE = 0.02  # of every class
 _FEWEST_MEASURED = 10  # a bootstrap over fewer rows gives too narrow an interval
@@ -41,14 +41,47 @@ class Scale:
             return self._confirmed(candidate, finding)
         if self._is_planned and candidate.repair and candidate.repair.is_between_rows:
             return self._downgrade_if_immaterial(candidate, finding, candidate.repair)
+        if candidate.needs_many_rows and not self._may_move_score(finding):
+            message = f"{finding.message} They are too few to move the score materially."
+            return replace(finding, severity="warning", message=message)
         return finding
 
-    def impact(self, candidate: Candidate) -> Impact | None:
+    def impact(self, judged: Judged, leaks: Sequence[Candidate]) -> Impact | None:
+        """The two scores to report. The honest one holds none of the other `leaks` either."""
+        candidate, search = judged.candidate, self._search
+        others = [other for other in leaks if other is not candidate]
         if candidate.impact:
-            others = self._search.unexplained(np.zeros(0, int))
-            return candidate.impact(others, self._search.rng(candidate.finding.rule + " impact"))
-        measured = self._measurement(candidate)
-        return measured.impact if measured else None
+            data = search.unexplained(np.zeros(0, int))
+            impact = candidate.impact(data, search.rng(candidate.finding.rule + " impact"))
+        elif not candidate.repair:
+            return judged.finding.impact
+        elif placements := [o.repair for o in others if _moves_rows(o)]:
+            wider = reduce(Repair.along_with, filter(None, placements), candidate.repair)
+            measured = self._measure(candidate, wider)
+            impact = measured.impact if measured else None
+        else:
+            measured = None if judged.finding.impact else self._measurement(candidate)
+            impact = measured.impact if measured else judged.finding.impact
+        return replace(impact, set_aside=self._set_aside(candidate)) if impact else impact
+
+    def _set_aside(self, candidate: Candidate) -> str:
+        others = [other for other in self._search.candidates if other is not candidate]
+        own = {*candidate.finding.columns, *(candidate.repair.drop if candidate.repair else ())}
+        columns = dict.fromkeys(name for o in others for name in o.explains if name not in own)
+        has_copies = not candidate.impact and len(surplus_rows(others))
+        return listed([*(["the copied rows"] if has_copies else []), *columns])
+
+    def _may_move_score(self, finding: Finding) -> bool:
+        """A model gains at most on the blamed rows, so their part of each class bounds the gain."""
+        data = self._search.data
+        frame = data.labelled.take(data.split.held_out(data.labelled.side))
+        if data.sampled or not len(frame):
+            return True  # a sample shows only some of the pairs
+        blamed = np.isin(frame.rows, finding.offenders.rows)
+        if data.has_classes:
+            return bool(np.nanmax(group_means(frame.y.astype(int), blamed)) >= MATERIAL_GAIN)
+        squares = (frame.y - frame.y.mean()) ** 2
+        return bool(squares @ blamed >= MATERIAL_GAIN * squares.sum())
 
     def _confirmed(self, candidate: Candidate, finding: Finding) -> Finding | None:
         measured = self._measurement(candidate)
@@ -93,8 +126,7 @@ class Scale:
                 continue
             is_wider = len(candidate.surplus_rows) or contains(other, candidate)
             if is_wider and (measured := self._measurement(other)) and measured.material:
-                both = partial(_merged, [repair.together, other.repair.together])
-                wider = Repair(f"{repair.phrase} and {other.repair.phrase}", together=both)
+                wider = Repair(repair.phrase, together=repair.together).along_with(other.repair)
                 measured = self._measure(candidate, wider, credited=candidate.related.rows)
                 return measured if measured and measured.material else None
         return None
@@ -113,8 +145,9 @@ class Scale:
         return measure(search.unexplained(others), repair, rng, credited)
 
 
-def _merged(groupings: Sequence[Callable[[Frame], np.ndarray]], frame: Frame) -> np.ndarray:
-    return merged_codes([codes(frame) for codes in groupings], len(frame))
+def _moves_rows(leak: Candidate) -> bool:
+    """Copies need no more repair, since they are taken out."""
+    return bool(leak.repair and leak.repair.is_between_rows and not len(leak.surplus_rows))
 
 
 def _advised(finding: Finding, candidate: Candidate, measured: Measurement | None) -> Finding:

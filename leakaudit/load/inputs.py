@@ -22,6 +22,8 @@ def rereadable(data: Input) -> Input:
         return data
     try:
         return pa.RecordBatchReader.from_stream(data).read_all()
+    except MemoryError:
+        raise
     except (TypeError, pa.ArrowException) as error:
         raise InputError(
             f"Cannot read a table from this {type(data).__name__}. "

@@ -16,6 +16,8 @@ class Chunk:
     input: int  # position among the inputs
     first_row: int  # counted from 0 through all the inputs
     read: Callable[[], pa.Table]
+    # For each line that pandas reads as a row but the loader does not, the row that follows it.
+    skipped: Sequence[int] = ()
 
 
 class LateTypeError(Exception):
@@ -47,6 +49,10 @@ class Source(Protocol):
     @property
     def unreadable(self) -> Sequence[str]:
         """Columns that the schema lacks: nested ones, and those that only some inputs have."""
+
+    @property
+    def stored_as_text(self) -> Sequence[str]:
+        """Columns that the first input itself types as text, whatever they spell."""
 
     @property
     def notes(self) -> Sequence[str]:

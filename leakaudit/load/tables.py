@@ -39,6 +39,7 @@ class Tables:
         self.saved_indexes = [name for name in dict.fromkeys(saved) if name in self.plans[0]]
         every = dict.fromkeys(name for reader in readers for name in reader.header.columns)
         self.unreadable = [name for name in every if name not in self.plans[0]]
+        self.stored_as_text = readers[0].header.stored_as_text
         self.notes = [
             *(note for reader in readers for note in reader.header.notes),
             *shared_columns(readers, spec)[1],
@@ -51,7 +52,7 @@ class Tables:
             chosen = plans if columns is None else {name: plans[name] for name in columns}
             for chunk in reader.raw_chunks():
                 read = partial(_read, chunk, _stored(reader, list(chosen)), chosen)
-                yield Chunk(position, first_row, read)
+                yield Chunk(position, first_row, read, [first_row + at for at in chunk.skipped])
                 first_row += chunk.rows
 
     def widened(self, error: LateTypeError) -> Source:

@@ -37,6 +37,14 @@ def check_outputs(outputs: Sequence[str], inputs: Iterable[str | Path]) -> None:
             _check_writable(name, path)
 
 
+def void_reports(spec: Spec) -> None:
+    """An earlier run's pass must not outlive a run that is killed before it can say anything."""
+    unfinished = Result("incomplete", error="It was started, but has not finished.")
+    for path in spec.output:
+        if Path(path).is_file():
+            write_text(path, reports.render(unfinished, reports.format_of(path)))
+
+
 def write_reports(report: Result, spec: Spec) -> None:
     for path in spec.output:
         write_text(path, reports.render(report, reports.format_of(path)))

@@ -73,6 +73,7 @@ def _impact(impact: Impact, limits: Limits) -> dict[str, Any]:
         "noise_baseline": plain(impact.noise_baseline, limits),
         "repair": plain(impact.repair, limits),
         "rows": impact.rows,
+        "set_aside": plain(impact.set_aside, limits),
     }
 
 

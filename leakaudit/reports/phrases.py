@@ -67,6 +67,8 @@ def impact_sentence(impact: Impact) -> str:
     """`ROC AUC 0.92 as given, 0.50 without it (95% interval 0.45 to 0.55).`"""
     sentence = f"{METRICS[impact.metric].title} {score(impact.leaky, impact)} as given"
     sentence = sentence[0].upper() + sentence[1:]
+    if impact.set_aside:
+        sentence += f" apart from {impact.set_aside}"
     if impact.honest is not None:
         sentence += f", {score(impact.honest, impact)} {impact.repair or 'once repaired'}"
         if impact.honest_interval:

@@ -30,6 +30,7 @@ class Impact:
     inflation_interval: Interval | None = None  # of the gain that the leak brings
     noise_baseline: float | None = None  # where the honest score cannot be recovered
     rows: int = 0  # how many rows were scored
+    set_aside: str = ""  # what other findings blame, and neither score has: "x7 and the copies"
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
+import errno
 import json
 import os
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 from leakaudit import api, reports
@@ -116,8 +118,96 @@ def test_an_unexpected_exception_is_one_message(monkeypatch):
     monkeypatch.setattr(api, "audit", raising(ZeroDivisionError("oops")))
     run = leakaudit(f"{SCAN} --format json")
     assert (run.code, run.json["verdict"]) == (2, "incomplete")
-    assert run.err.endswith("ZeroDivisionError: oops\n")
+    assert "ZeroDivisionError in fail, line" in run.err
     assert run.err.count("\n") == 1
+    assert "oops" not in run.out + run.err
+    assert leakaudit(f"{SCAN} --show-values").err.endswith(": oops\n")
+
+
+@pytest.mark.parametrize(
+    ("where", "error"),
+    [
+        ("leakaudit.load.readers.files.decompressed", pa.ArrowMemoryError("malloc failed")),
+        ("leakaudit.load.readers.files.decompressed", OSError(errno.ENOMEM, "No memory")),
+        ("leakaudit.checks.group_overlap.check", MemoryError()),
+        ("leakaudit.api.audit", RuntimeError("can't start new thread")),
+        ("mmap.mmap", OSError(errno.ENOMEM, "No memory")),
+    ],
+)
+def test_a_shortage_of_memory_is_named_and_is_no_leak(where, error, monkeypatch):
+    monkeypatch.setattr(where, raising(error))
+    run = leakaudit(SCAN)
+    assert (run.code, run.err) == (
+        2,
+        "leakaudit: error: There is not enough memory for this table.\n",
+    )
+
+
+def test_a_failure_that_cannot_be_reported_is_no_leak(monkeypatch):
+    monkeypatch.setattr("leakaudit.cli.report_failure", raising(MemoryError()))
+    assert leakaudit("scan absent.csv").code == 2
+
+
+@pytest.mark.parametrize(("stop", "code"), [(KeyboardInterrupt, 130), (SystemExit(143), 143)])
+@pytest.mark.parametrize("where", ["leakaudit.api.audit", "leakaudit.commands.job.build_spec"])
+def test_an_earlier_pass_does_not_outlive_a_stopped_run(where, stop, code, monkeypatch):
+    Path("report.json").write_text('{"verdict": "pass"}')
+    monkeypatch.setattr(where, raising(stop))
+    assert leakaudit(f"{SCAN} --output report.json") == (code, "", "")
+    assert json.loads(Path("report.json").read_text())["verdict"] == "incomplete"
+
+
+def test_an_earlier_pass_is_gone_before_a_run_could_be_killed(monkeypatch):
+    Path("report.json").write_text('{"verdict": "pass"}')
+    seen, audit = [], api.audit
+
+    def watched(*arguments):
+        seen.append(json.loads(Path("report.json").read_text())["verdict"])
+        return audit(*arguments)
+
+    monkeypatch.setattr(api, "audit", watched)
+    leakaudit(f"{SCAN} --output report.json")
+    assert seen == ["incomplete"]
+    assert json.loads(Path("report.json").read_text())["verdict"] == "fail"
+
+
+@pytest.mark.parametrize(
+    ("line", "option"),
+    [
+        ("scan visits.csv --target x0 --target=y", "--target"),
+        ("scan visits.csv --series x0 --series x1", "--series"),
+        ("split visits.csv --out a.csv --out b.csv", "--out"),
+        ("init visits.csv --time x0 --time x1", "--time"),
+        ("probe code.py:build visits.csv --seed 1 --seed 2", "--seed"),
+    ],
+)
+def test_a_second_value_for_an_option_is_refused(line, option):
+    run = leakaudit(line)
+    assert (run.code, run.err) == (
+        2,
+        f"leakaudit: error: {option} takes one value, but is given 2 times.\n",
+    )
+
+
+def test_switches_and_repeatable_options_may_repeat():
+    assert leakaudit(f"{SCAN} --no-impact --select duplicate-rows").code == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "secret,1.5,0\nhidden,2.25,1\nunseen,0.5,1\n",
+        "secret,31,0\nhidden,45,1\nunseen,28,1\n",
+        "secret,,NA,x\nhidden,2,3,y\nunseen,4,5,z\n",
+        "secret,red\nhidden,blue\nunseen,green\n",
+        "x,y,split\n1,0,train\n2,1,secret\n3,1,test\n",
+    ],
+)
+def test_a_refusal_quotes_no_cell(text):
+    Path("bare.csv").write_text(text)
+    run = leakaudit("scan bare.csv --target y --split split --format json")
+    assert run.code == 2
+    assert "secret" not in run.out + run.err
 
 
 def test_ctrl_c_while_writing_is_quiet_and_leaves_the_old_file(folder, monkeypatch):

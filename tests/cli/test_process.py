@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from leakaudit.cli import run as run_line
 from leakaudit.cli import screen
 from leakaudit.dataset.runners import no_progress
 
@@ -41,6 +42,17 @@ def test_a_closed_pipe_is_quiet_and_no_pass(arguments):
     run = subprocess.run([*COMMAND, *arguments], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (run.returncode, run.stderr) == (141, b"")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_an_unwritable_error_stream_changes_no_exit_code():
+    with Path("/dev/full").open("w") as full:
+        assert subprocess.run([*COMMAND, "scan", "absent.csv"], stderr=full).returncode == 2
+
+
+def test_a_closed_error_stream_changes_no_exit_code(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", None)
+    assert (run_line(["scan", "visits.csv", *PASSING]), run_line(["scan", "absent.csv"])) == (0, 2)
 
 
 def test_the_file_that_standard_output_goes_to_is_not_replaced():

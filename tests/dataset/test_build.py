@@ -55,8 +55,10 @@ def test_a_column_of_side_names_is_used_unasked(table):
 def test_a_typo_does_not_hide_an_undeclared_split(table):
     table = with_split(table, np.random.default_rng(0))
     table.loc[9, "split"] = "trian"
-    with pytest.raises(InputError, match="'trian' in row 9"):
+    with pytest.raises(InputError, match="an unknown value in row 9"):
         dataset(table)
+    with pytest.raises(InputError, match="'trian' in row 9"):
+        dataset(table, show_values=True)
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,11 @@ from leakaudit.analysis.impact.model import as_ranks, design_matrix, held_out_pr
 from leakaudit.analysis.impact.repair import Repair, Values
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.label import Label
-from leakaudit.results.findings import Impact
+from leakaudit.results.findings import Impact, Interval
 from leakaudit.results.metrics import Metric, metric_for
 from leakaudit.stats.grouping import dense_codes
 from leakaudit.stats.sampling import lowest, stratified
-from leakaudit.stats.scores import SCORERS, bootstrap_weights, interval
+from leakaudit.stats.scores import bootstrap_weights, interval
 
 MATERIAL_GAIN = 0.03
 _CLEAR_GAIN = 0.15  # no other fold assignment would change the verdict
@@ -96,11 +96,14 @@ def _trials(data: Dataset, frame: Frame, repair: Repair, rng: Generator) -> Iter
 
 
 def _impact(
-    metric: Metric, y: np.ndarray, trials: list[Trial], weights: np.ndarray, phrase: str
+    metric: Metric, frame: Frame, trials: list[Trial], weights: np.ndarray, phrase: str
 ) -> Impact | None:
+    label, y = frame.label, frame.y
+    assert label is not None
+
     def scores(predicted: np.ndarray) -> np.ndarray:
         scored = _is_scored(predicted)
-        return SCORERS[metric.name](y[scored], predicted[scored], weights[:, scored])
+        return label.scores(metric.name, y[scored], predicted[scored], weights[:, scored])
 
     leaky, honest = np.mean([[*map(scores, trial)] for trial in trials], axis=0)
     if not np.isfinite(leaky[0] + honest[0]):
@@ -159,15 +162,23 @@ def measure(
     for trial in _trials(data, frame, repair, rng):
         trials.append(trial)
         confined = [_confined(each, counted) for each in trials]
-        usual = _impact(metric_for(label.task), frame.y, confined, weights, repair.phrase)
+        usual = _impact(metric_for(label.task), frame, confined, weights, repair.phrase)
         gain = _useful_gain(usual, label)
         if not MATERIAL_GAIN / 2 < gain < _CLEAR_GAIN:
             break
     if usual is None:
         return None
-    shown = _impact(
-        metric_for(label.task, data.spec.metric), frame.y, trials, weights, repair.phrase
-    )
+    shown = _impact(metric_for(label.task, data.spec.metric), frame, trials, weights, repair.phrase)
     low, high = usual.inflation_interval or (0, 0)
     material = low > 0 and gain >= MATERIAL_GAIN
     return Measurement(shown or usual, material, likely=(low + high) / 2 >= MATERIAL_GAIN)
+
+
+def reference_score(data: Dataset, rng: Generator) -> tuple[float, Interval] | None:
+    """The reference model's score and its interval, with groups apart and no leaky column."""
+    groups = data.roles.groups
+    repair = Repair("", together=(lambda frame: frame.group_codes(groups[0])) if groups else None)
+    measured = measure(data, repair, rng) if data.roles.features else None
+    if not measured or measured.impact.honest is None or not measured.impact.honest_interval:
+        return None
+    return measured.impact.honest, measured.impact.honest_interval

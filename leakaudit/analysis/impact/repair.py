@@ -1,13 +1,19 @@
 """How a leak is undone, so that its effect can be scored."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from leakaudit.dataset import Frame
+from leakaudit.stats.grouping import merged_codes
 
 Values = Mapping[str, np.ndarray]
+
+
+def _merged(groupings: Sequence[Callable[[Frame], np.ndarray]], frame: Frame) -> np.ndarray:
+    return merged_codes([codes(frame) for codes in groupings], len(frame))
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,17 @@ class Repair:
     @property
     def is_between_rows(self) -> bool:
         return bool(self.together or self.in_time_order or len(self.discard))
+
+    def along_with(self, other: "Repair") -> "Repair":
+        """This repair, with the rows also placed as the other would have them."""
+        groupings = [each.together for each in (self, other) if each.together]
+        return replace(
+            self,
+            phrase=f"{self.phrase} and {other.phrase}",
+            together=partial(_merged, groupings) if groupings else None,
+            in_time_order=self.in_time_order or other.in_time_order,
+            discard=np.union1d(self.discard, other.discard),
+        )
 
     @classmethod
     def dropping(cls, columns: Sequence[str]) -> "Repair":

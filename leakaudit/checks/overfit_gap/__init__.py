@@ -3,14 +3,16 @@
 The diagnosis rests on the task's usual metric, with intervals from a bootstrap of whole groups.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 from numpy.random import Generator
 
 from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds
-from leakaudit.checks.overfit_gap.diagnosis import Diagnosis, Scores, diagnose
+from leakaudit.analysis.impact import reference_score
+from leakaudit.checks.overfit_gap.diagnosis import Diagnosis, Scores, diagnose, is_too_good
 from leakaudit.checks.overfit_gap.predictions import read_predictions
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.sides import NAMES
@@ -18,21 +20,29 @@ from leakaudit.errors import InputError
 from leakaudit.results.findings import Chart, Finding
 from leakaudit.results.metrics import METRICS, Metric, metric_for
 from leakaudit.stats.grouping import dense_codes
-from leakaudit.stats.scores import SCORERS, bootstrap_weights, interval
+from leakaudit.stats.scores import bootstrap_weights, interval
 
 _FEWEST_ROWS = 5
 _HELD_OUT = "held-out"
+_UNSEEN = "Check that no held-out row was used to fit or tune the model."
 _ADVICE: dict[Diagnosis, tuple[str, str]] = {
     "overfitting": (
         "The model overfits",
-        "Use a simpler or more regularised model, or more rows, and report the held-out score.",
+        "Use a simpler or more regularised model, or more rows. Never quote the training score.",
     ),
     "underfitting": (
         "The model underfits, doing no better than a trivial baseline",
         "Try a more flexible model or better features; compare with DummyRegressor or "
         "DummyClassifier.",
     ),
-    "good fit": ("The model fits well", "Nothing to fix. Report the held-out score."),
+    "good fit": (
+        "The predictions beat the baseline, with no wide gap between the sides",
+        f"{_UNSEEN} If so, report the held-out score.",
+    ),
+    "too good": (
+        "The predictions are far better on held-out rows than the reference model's",
+        f"{_UNSEEN} If not, fit it on the training rows alone and predict again.",
+    ),
     "inconclusive": (
         "There are too few held-out rows to judge the fit",
         "Hold out more rows, or cross-validate so that every row is scored once.",
@@ -54,8 +64,9 @@ class _Scorer:
         groups = self.frame.roles.groups
         clusters = self.frame.group_codes(groups[0]) if groups else np.arange(len(rows))
         weights = bootstrap_weights(dense_codes(clusters[rows]), self.rng)
+        assert self.frame.label is not None
         model, baseline = (
-            SCORERS[metric.name](self.frame.y[rows], predicted[rows], weights)
+            self.frame.label.scores(metric.name, self.frame.y[rows], predicted[rows], weights)
             for predicted in (self.predicted, self.baseline)
         )
         return Scores(model, baseline, int(rows.sum()))
@@ -81,7 +92,11 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     train, held_out_scores = scores.values()
     if held_out_scores is None:
         raise Skip("too few held-out rows, or only one label among them")
-    diagnosis = diagnose(train, held_out_scores, limits)
+    diagnosis, remark = diagnose(train, held_out_scores, limits), ""
+    if diagnosis == "good fit" and (
+        remark := _beyond_reach(data, usual, held_out_scores, limits, rng)
+    ):
+        diagnosis = "too good"
 
     metric = metric_for(data.task, data.spec.metric) if data.spec.metric else usual
     if metric != usual:
@@ -90,7 +105,23 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         sides = {side: frame.side == code for code, side in NAMES.items() if side not in scores}
         scores |= {side: scorer(metric, rows) for side, rows in sides.items()}
     known = {side: each for side, each in scores.items() if each}
-    return Outcome([Candidate(_finding(name, diagnosis, metric, known))], len(data.sample))
+    finding = _finding(name, diagnosis, metric, known)
+    finding = replace(finding, message=finding.message + remark)
+    return Outcome([Candidate(finding)], len(data.sample))
+
+
+def _beyond_reach(
+    data: Dataset, metric: Metric, held_out: Scores, limits: Thresholds, rng: Generator
+) -> str:
+    """A model that was fitted on every row shows no gap, so the features are asked instead."""
+    spec = structs.replace(data.spec, metric=metric.name)
+    reference = reference_score(replace(data, spec=spec), rng)
+    if reference is None or not is_too_good(held_out, reference[1], limits):
+        return ""
+    return (
+        f" The reference model reaches {metric.title} {reference[0]:.3g} from these features. "
+        "A model that was fitted on all rows looks like this, and so does one with other inputs."
+    )
 
 
 def _baseline(data: Dataset, rows: int) -> np.ndarray:
@@ -127,7 +158,7 @@ def _finding(name: str, diagnosis: Diagnosis, metric: Metric, scores: dict[str, 
     bars = {side: float(each.model[0]) for side, each in scores.items()}
     return Finding(
         rule="overfit-gap",
-        severity="warning" if diagnosis in ("overfitting", "underfitting") else "info",
+        severity="warning" if diagnosis not in ("good fit", "inconclusive") else "info",
         columns=(name,),
         message=(
             f"{verdict}: {metric.title} is {on_train}{_stated(held_out)} on {held_out.rows:,} "

@@ -6,11 +6,13 @@ from typing import Literal
 import numpy as np
 
 from leakaudit.analysis.candidate import Thresholds
+from leakaudit.results.findings import Interval
 from leakaudit.stats.scores import interval
 
-Diagnosis = Literal["overfitting", "underfitting", "good fit", "inconclusive"]
+Diagnosis = Literal["overfitting", "underfitting", "good fit", "too good", "inconclusive"]
 _OVERWHELMING = 10  # times the training error: a few wild predictions defeat the bootstrap
 _RATIO_SIGMAS = 1.5
+_BEYOND = 1 / 3  # of the error that the reference model leaves
 _LEARNT = 0.3  # of the way from the baseline to a perfect score
 
 
@@ -44,6 +46,13 @@ def _overfits(train: Scores, held_out: Scores, limits: Thresholds) -> bool:
     noise = np.exp(_RATIO_SIGMAS * np.sqrt(2 / train.rows + 2 / held_out.rows))
     large = held_out_error >= limits["error_ratio"] * noise * train_error
     return _surely_positive(gap) and bool(large or held_out.gain[0] < train.gain[0] / 2)
+
+
+def is_too_good(held_out: Scores, reference: Interval, limits: Thresholds) -> bool:
+    """Whether the score is surely far beyond the reference model's, as in-sample scores are."""
+    bounds, top = interval(held_out.model), max(reference[1], held_out.baseline[0])
+    gap = held_out.model[0] - top
+    return bounds is not None and bounds[0] > top and gap >= max(limits["gap"], _BEYOND * (1 - top))
 
 
 def diagnose(train: Scores | None, held_out: Scores, limits: Thresholds) -> Diagnosis:

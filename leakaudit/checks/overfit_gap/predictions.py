@@ -23,9 +23,9 @@ def _two_scores(frame: Frame, scores: np.ndarray, training: np.ndarray) -> np.nd
     is_probability = scores.min() >= 0 and scores.max() <= 1
     cut = 0.5 if is_probability else 0 if scores.min() < 0 else np.median(scores)
     both = np.column_stack([cut - scores, scores - cut])
-    if frame.roles.kinds[frame.label.name] != "text":
+    if frame.roles.kinds[frame.label.name] != "text" and frame.label.positive:
         return both
-    # Words do not say which class the scores are for, but the rows that were fitted do.
+    # Other labels do not say which class the scores are for, but the rows that were fitted do.
     rows = training if training.any() else ~training
     return -both if score("roc_auc", frame.y[rows], both[rows]) < 0.5 else both
 

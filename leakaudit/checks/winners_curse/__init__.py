@@ -9,7 +9,7 @@ from dataclasses import replace
 from numpy.random import Generator
 
 from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds
-from leakaudit.analysis.impact import Repair, measure
+from leakaudit.analysis.impact import reference_score
 from leakaudit.checks.winners_curse.luck import Luck
 from leakaudit.checks.winners_curse.scored import Scored, scored_rows
 from leakaudit.dataset import Dataset
@@ -23,7 +23,7 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     scored = scored_rows(data)
     luck = Luck(metric.name, scored.counts, data.spec.models_tried or 1)
     finding = _against_luck(metric, reported, scored, luck, limits["alpha"])
-    if finding.severity == "info" and (reference := _reference(data, rng)):
+    if finding.severity == "info" and (reference := reference_score(data, rng)):
         # The reference model is untuned, so the score must clear the top of its interval by far.
         top = max(luck.floor, *(scored.as_skill(metric, bound) for bound in reference[1]))
         if scored.as_skill(metric, reported) - top >= limits["lead"] * (1 - luck.floor):
@@ -93,16 +93,6 @@ def _against_luck(
         },
         chart=Chart("bars", metric.title, (("reported", reported), ("best by luck", best))),
     )
-
-
-def _reference(data: Dataset, rng: Generator) -> tuple[float, Interval] | None:
-    """The reference model's score and its interval, with groups apart and no leaky column."""
-    groups = data.roles.groups
-    repair = Repair("", together=(lambda frame: frame.group_codes(groups[0])) if groups else None)
-    measured = measure(data, repair, rng) if data.roles.features else None
-    if not measured or measured.impact.honest is None or not measured.impact.honest_interval:
-        return None
-    return measured.impact.honest, measured.impact.honest_interval
 
 
 def _out_of_reach(

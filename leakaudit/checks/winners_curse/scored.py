@@ -60,4 +60,6 @@ def scored_rows(data: Dataset) -> Scored:
     frame = frame.take(rows)
     if len(np.unique(frame.y)) < 2:
         raise Skip("the held-out rows have fewer than two different labels")
-    return Scored(frame.y, description, _rows_per_unit(frame, data.has_classes), data.has_classes)
+    assert frame.label is not None
+    y = frame.y if frame.label.positive else 1 - frame.y  # luck takes the second as positive
+    return Scored(y, description, _rows_per_unit(frame, data.has_classes), data.has_classes)

@@ -36,9 +36,11 @@ def _impact(
     columns |= {"y": holdout.y, "split": holdout.held_out}
     if groups := data.roles.groups:
         columns["group"] = pd.factorize(lab.alterer.table[groups[0]])[0]
+    label = data.sample.label
     spec = Spec(
         target="y",
         task=data.task,
+        positive=str(label.positive) if label and label.task == "binary" else None,
         split="split",
         group=("group",) if groups else (),
         metric=data.spec.metric,

@@ -83,7 +83,7 @@ def _write_text(
     parts = (table.slice(start, _BATCH_ROWS) for start in range(0, len(table), _BATCH_ROWS))
     try:
         file.writelines(Threads().map(lambda part: pack(_lines(part, delimiter)), parts))
-    except pa.ArrowException as error:
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise InputError(f"This table cannot be text ({error}). Write a .parquet file.") from error
 
 

@@ -19,6 +19,7 @@ class HeldSource:
     unreadable: Sequence[str]
     notes: Sequence[str]
     tables: Sequence[pa.Table]
+    stored_as_text: Sequence[str] = ()  # only a splitter asks, and `split` takes none
 
     @classmethod
     def of(cls, source: Source, progress: Progress) -> "HeldSource":

@@ -29,6 +29,7 @@ class RawChunk(NamedTuple):
 
     rows: int
     read: Callable[[Sequence[str]], pa.Table]
+    skipped: Sequence[int] = ()  # see `Chunk.skipped`; counted from the chunk's first row
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Header:
     nested: Sequence[str]
     notes: Sequence[str]
     partitions: Sequence[str] = ()  # the columns that are spelled in the names of folders
+    stored_as_text: Sequence[str] = ()  # of an input that has types
 
 
 class Reader(Protocol):
@@ -96,7 +98,8 @@ def header_of(
     ]
     if repeats:
         notes = [*notes, f"Repeated column names in {name} were renamed to {listed(repeats)}."]
-    return Header(columns, saved, nested, notes)
+    texts = [column for column, kind in zip(columns, types, strict=False) if _is_text(kind)]
+    return Header(columns, saved, nested, notes, stored_as_text=texts)
 
 
 def saved_indexes(schema: pa.Schema) -> list[str]:
@@ -111,6 +114,12 @@ def no_rows(name: str) -> InputError:
 
 def _trimmed(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip())
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    if pa.types.is_dictionary(kind):
+        return _is_text(kind.value_type)
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def _is_nested(kind: pa.DataType) -> bool:

@@ -8,7 +8,7 @@ from itertools import islice
 
 from leakaudit.errors import InputError
 from leakaudit.load.readers.base import no_rows
-from leakaudit.load.readers.records import Record, lines_before, records, unquoted
+from leakaudit.load.readers.records import Record, after_line_break, lines_before, records, unquoted
 from leakaudit.load.values.missing import MARKERS
 from leakaudit.wording import counted
 
@@ -17,7 +17,7 @@ DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "comma
 _SNIFF_RECORDS = 100
 _HEADER_RECORDS = 30
 _SNIFF_COLUMNS = 200
-_SHORTEST_SPECTRUM = 10
+_SHORTEST_SPECTRUM, _SHORTEST_SCALE = 10, 3
 _NUMBER = re.compile(rb"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 _EXCEL_HINT = re.compile(rb'"?sep=([\t;|,])"?[\r\n]')
 
@@ -46,19 +46,21 @@ def sniff_dialect(name: str, head: bytes) -> Dialect:
     header, body = rows[place], rows[place + 1 :]
     if not body:
         raise no_rows(name)
-    if _is_measurement(header):
-        raise InputError(f"{name} has no header: its first row holds only numbers.")
+    if _is_data(header, body):
+        raise InputError(f"{name} has no header: its first row looks like the rows below it.")
 
-    notes = []
+    notes, above_body = [], header
     if delimiter != b",":
         notes.append(f"{name} is separated by {DELIMITERS[delimiter.decode()]}.")
     if place:
         above = counted(lines_before(head, header.start), "line")
         notes.append(f"Skipped {above} above the header of {name}.")
     if _holds_units(body[0], body[1:]):
-        line = lines_before(head, body.pop(0).start) + 1
+        above_body = body.pop(0)
+        line = lines_before(head, above_body.start) + 1
         notes.append(f"Skipped line {line} of {name}, which holds units rather than values.")
-    start, names = body[0].start, _names(header, body, width)
+    names = _names(header, body, width)
+    start = after_line_break(head, above_body.start + len(above_body.text))
     trailing_cells = _trailing_cells(names, body)
     return Dialect(
         delimiter=delimiter,
@@ -138,13 +140,38 @@ def _is_title(row: Record, fullest: int) -> bool:
     return bool(values[0]) and not any(values[1 if fullest <= 4 else 2 :])
 
 
-def _is_measurement(row: Record) -> bool:
-    """Whether a row is all numbers that cannot be names, as counters and wavelengths can."""
-    values = _values(row)
-    if _numbers(row) < len(values) or all(value.isdigit() for value in values):
-        return False
-    order = sorted(set(values), key=lambda value: (len(value.split(b".")[0]), value))
-    return len(values) < _SHORTEST_SPECTRUM or values not in (order, order[::-1])
+def _is_data(row: Record, below: Sequence[Record]) -> bool:
+    """Whether no word heads a column of numbers, and some cell is just like those below it."""
+    cells = _values(row)
+    others = [_values(each) for each in below if each.text != row.text]
+    numbers, recurring, texts = [], 0, 0
+    for cell, *column in zip(cells, *others, strict=False):
+        known = [value for value in column if not _is_missing(value)]
+        if _is_missing(cell) or not known:
+            continue
+        if _NUMBER.fullmatch(cell):
+            numbers.append(cell)
+        elif 2 * sum(bool(_NUMBER.fullmatch(value)) for value in known) > len(known):
+            return False
+        else:
+            texts, recurring = texts + 1, recurring + (cell in known)
+    # One name may well be among its own values, as a column "spam" holds spam and ham.
+    if recurring > max(texts / 2, not numbers):
+        return True
+    return bool(numbers) and not _could_be_names(numbers, beside_words=texts > 0)
+
+
+def _is_missing(cell: bytes) -> bool:
+    return not cell or cell.decode(errors="replace") in MARKERS
+
+
+def _could_be_names(numbers: list[bytes], beside_words: bool) -> bool:
+    """Counters and years can be, and so can wavelengths or quantiles, which come in order."""
+    if all(value.isdigit() for value in numbers):
+        return True
+    order = sorted(set(numbers), key=lambda value: (len(value.split(b".")[0]), value))
+    fewest = _SHORTEST_SCALE if beside_words else _SHORTEST_SPECTRUM
+    return len(numbers) >= fewest and numbers in (order, order[::-1])
 
 
 def _holds_units(row: Record, below: Sequence[Record]) -> bool:
@@ -153,7 +180,7 @@ def _holds_units(row: Record, below: Sequence[Record]) -> bool:
         return False
     has_unit = False
     for cell, *column in zip(*map(_values, [row, *below]), strict=False):
-        if cell.decode(errors="replace") in MARKERS or not cell:
+        if _is_missing(cell):
             continue
         if cell in column:
             return False

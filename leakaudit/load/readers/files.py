@@ -12,7 +12,7 @@ from typing import BinaryIO
 import charset_normalizer
 import pyarrow as pa
 
-from leakaudit.errors import InputError
+from leakaudit.errors import InputError, is_out_of_memory
 
 STANDARD_INPUT = "-"
 ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
@@ -56,6 +56,8 @@ def reading(name: str) -> Iterator[None]:
     except FileNotFoundError as error:
         raise InputError(f"{name} does not exist.") from error
     except (OSError, UnicodeError, pa.ArrowException) as error:
+        if is_out_of_memory(error):
+            raise MemoryError from error
         if cause := getattr(error, "strerror", None):
             raise InputError(f"Cannot read {name}: {cause}.") from error
         cause = str(error).strip().splitlines()[0].rstrip(".")

@@ -6,7 +6,7 @@ it, and it numbers rows rather than lines.
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +34,7 @@ class Block(NamedTuple):
     rows: int
     lines: int
     longest: int
+    skipped: Sequence[int] = ()  # how many rows precede each dropped record that is not blank
 
 
 class QuoteError(Exception):
@@ -65,6 +66,11 @@ def lines_before(text: bytes, offset: int) -> int:
     return len(_LINE_BREAK.findall(text, 0, offset))
 
 
+def after_line_break(text: bytes, offset: int) -> int:
+    match = _LINE_BREAK.match(text, offset)
+    return match.end() if match else offset
+
+
 def whole_records(text: bytes, delimiter: bytes, header: bytes) -> tuple[Block, bytes]:
     """The complete records in `text`, without blank rows and repeats of `header`; and the rest."""
     if BOM_UTF8[0] in text and BOM_UTF8 in text:  # the first test is far quicker
@@ -82,11 +88,14 @@ def whole_records(text: bytes, delimiter: bytes, header: bytes) -> tuple[Block, 
     is_skipped = _is_skipped(text, ends, delimiter, header)
     dropped = np.flatnonzero(is_skipped & (ends > starts))  # the parser skips empty lines
     kept = zip([0, *ends[dropped]], [*starts[dropped], cut], strict=True)
+    blank = b" \t\r\n\x1a".replace(delimiter, b"")
+    filled = np.array([at for at in dropped if text[starts[at] : ends[at]].strip(blank)], int)
     block = Block(
         text=b"".join([text[start:stop] for start, stop in kept]),
         rows=int(np.count_nonzero(~is_skipped)),
         lines=int(np.searchsorted(breaks, cut)),
         longest=int((ends - starts).max()),
+        skipped=(filled - np.searchsorted(np.flatnonzero(is_skipped), filled)).tolist(),
     )
     return block, text[cut:]
 

@@ -66,14 +66,18 @@ class TextFile:
         return table, self._is_all_head and not rest
 
     def raw_chunks(self) -> Iterator[RawChunk]:
-        line, rest, last = self._dialect.first_line, b"", None
+        line, rest = self._dialect.first_line, b""
+        last: tuple[Block, int] | None = None
+        skipped: list[int] = []
         for text in self._body():
             block, rest = self._cut(rest + text, line)
             if max(block.longest, len(rest)) > MAX_ROW_BYTES:
                 raise self._too_long(line + (block.lines if len(rest) > MAX_ROW_BYTES else 0))
+            skipped += block.skipped
             if block.rows:
                 last = block, line
-                yield RawChunk(block.rows, partial(self._parser.parse, block, line))
+                yield RawChunk(block.rows, partial(self._parser.parse, block, line), skipped)
+                skipped = []
             line += block.lines
         if rest:
             raise self._open_quote(line)

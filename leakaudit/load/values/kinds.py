@@ -16,6 +16,7 @@ _BOOLEAN_FAMILIES = (
     {"wahr", "falsch"},
     {"vrai", "faux"},
 )
+FALSE_WORDS = frozenset[str]().union(*_BOOLEAN_FAMILIES) - TRUE_WORDS
 _CLASS_NAMES = LIKELY_MARKERS | {"null", "Null"}
 
 

@@ -44,7 +44,10 @@ def simplified(array: pa.Array | pa.ChunkedArray) -> pa.Array:
         return array.cast(
             pa.int64() if types.is_integer(kind) or types.is_boolean(kind) else pa.string()
         )
-    except pa.ArrowException:  # integers past int64, bytes that are not text, intervals
+    except (
+        pa.ArrowInvalid,
+        pa.ArrowNotImplementedError,
+    ):  # integers past int64, bytes that are not text, intervals
         return _as_str(array)
 
 
