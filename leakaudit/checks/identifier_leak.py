@@ -28,7 +28,7 @@ from leakaudit.stats.association import label_columns, strongest_correlation
 from leakaudit.stats.grouping import dense_codes, group_means
 from leakaudit.stats.monotone import is_sorted, monotone_pairs
 from leakaudit.stats.tails import gamma_lower_tail
-from leakaudit.wording import listed
+from leakaudit.wording import dropping, listed
 
 _PROBE_ROWS = 3000
 _FEWEST_ROWS = 30
@@ -36,6 +36,7 @@ _ROWS_PER_BLOCK = 12
 _MOST_BLOCKS = 30
 _FOLLOWS = 0.98
 _MOST_IDS = 2  # more columns of this kind are ranks of measurements
+_SPELT_OUT = 3
 _MARGIN = 1e-3  # the chi-square tail is only approximate
 _NUMBERS = {
     "first number": r"^\D*(?P<number>\d{1,15})",
@@ -75,7 +76,7 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         ]
         found += sorted(parts, key=lambda part: (part.severity, -part.explained))[:1]
     groups = [[part for part in found if part.severity == each] for each in ("error", "warning")]
-    return Outcome([_merged(data, group) for group in groups if group], len(probe))
+    return Outcome([_merged(data, group, len(frame)) for group in groups if group], len(probe))
 
 
 def _parts(column: Column) -> dict[str, np.ndarray]:
@@ -199,30 +200,32 @@ def _chart(data: Dataset, frame: Frame, blocks: np.ndarray) -> Chart:
     return Chart("bars", "The label along the ids", points, "block of ids", title)
 
 
-def _merged(data: Dataset, parts: list[IdCandidate]) -> Candidate:
-    """One finding for all the ids of one severity, told through the strongest."""
+def _account(data: Dataset, part: IdCandidate) -> str:
+    label = data.roles.target if data.has_classes else f"the rank of {data.roles.target}"
+    share = f"explains about {part.explained:.0%} of the variance of {label}"
+    if part.part == "row counter":
+        return f"{part.name} counts the rows of a file whose order follows the class, and {share}."
+    return f"{part.name} looks like an id, yet its {part.part} {share}."
+
+
+def _merged(data: Dataset, parts: list[IdCandidate], rows: int) -> Candidate:
+    """One finding for all the ids of one severity, the strongest first."""
     parts = sorted(parts, key=lambda part: (-part.explained, part.name))
     best, columns = parts[0], tuple(part.name for part in parts)
-    share = f"explains {best.explained:.0%} of the variance of {data.roles.target}"
-    if best.part == "row counter":
-        message = (
-            f"{best.name} counts the rows of a file that is ordered by class, so it {share}. "
-            "The order is harmless, but as a feature the counter gives the label away."
-        )
-    else:
-        message = (
-            f"{best.name} looks like an id, yet its {best.part} {share}. "
-            "An arbitrary id would explain none."
-        )
-    if columns[1:]:
-        message += f" The same goes for {listed(columns[1:])}."
+    accounts = {part.name: _account(data, part) for part in parts}
+    message = " ".join([*accounts.values()][:_SPELT_OUT])
+    if rest := columns[_SPELT_OUT:]:
+        message += f" --format json describes {listed(rest)}."
+    message += " An arbitrary id would explain none."
+    if rows < data.rows:
+        message += f" This was measured on {rows:,} of the {data.rows:,} rows."
     finding = Finding(
         rule="identifier-leak",
         severity=best.severity,
         columns=columns,
         message=message,
-        fix=f"Drop {listed(columns)} from the features, and name it with --exclude.",
-        evidence={"part": best.part, "variance_explained": best.explained},
+        fix=f"Drop {listed(columns)} from the features: {dropping(columns)}. Or use --exclude.",
+        evidence={"part": best.part, "variance_explained": best.explained, "accounts": accounts},
         rows_affected=data.rows,
         chart=best.chart,
     )

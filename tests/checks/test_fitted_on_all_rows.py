@@ -100,3 +100,19 @@ def test_a_round_amount_that_happens_to_be_the_mean_is_no_fill():
     gifts = np.concatenate([3 - offsets, 3 + offsets, np.repeat([2.0, 3.0, 4.0], 30)])
     table = pd.DataFrame({"gift": gifts.round(2), "y": rng.integers(0, 2, len(gifts))})
     assert raised(audit(table, "fitted-on-all-rows")) == []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_trailing_extremes_are_not_box_cox(seed):
+    walk = pd.DataFrame(100 + np.random.default_rng(seed).normal(size=(3000, 20)).cumsum(axis=0))
+    table = pd.concat([walk.rolling(w).min().add_prefix(f"min{w}_") for w in (3, 10)], axis=1)
+    assert steps_found(table.assign(y=np.arange(len(table)) % 2)) == []
+
+
+@pytest.mark.parametrize("rows", [6000, 60_000])
+def test_centring_within_each_moment_passes_at_any_size(rows):
+    rng = np.random.default_rng(0)
+    x, day = pd.Series(rng.gamma(2, 5, rows)), np.arange(rows) // 30
+    table = pd.DataFrame({"day": day, "y": rng.integers(0, 2, rows)})
+    table = table.assign(within=x - x.groupby(day).transform("mean"), overall=x - x.mean())
+    assert raised(audit(table, RULE, time="day")) == [("warning", RULE, ("overall",))]

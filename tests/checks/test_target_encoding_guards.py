@@ -61,11 +61,11 @@ def tally(sizes, positives, codes, keyed=True):
 @pytest.mark.parametrize(
     ("count", "encode", "ending"),
     [
-        (500, mean_code, "scored rows, the code is their own label."),
+        (500, mean_code, "scored rows, the category holds no label but their own."),
         (60, mean_code, "Each scored row's code holds part of its own label."),
-        (9, mean_code, "Its categories are so large that the score barely moves."),
+        (9, mean_code, "a row's own label is a small part of its code."),
         (60, leave_one_out, "which gives that label away."),
-        (300, on_training_rows, "a model learns to trust the column too much."),
+        (300, on_training_rows, "a model can learn to trust the column too much."),
     ],
 )
 def test_the_message_ends_with_the_consequence(count, encode, ending, rng):

@@ -54,6 +54,10 @@ def cut(rng, table):
     return (2 * table.y - 1) * np.abs(rng.normal(size=len(table)))
 
 
+def two_ranges(rng, table):
+    return 12 * table.y + rng.random(len(table))
+
+
 def apart(rng, table, deviations=12):
     return rng.normal(deviations * table.y)
 
@@ -108,18 +112,21 @@ def test_a_small_table_allows_no_mistyped_label(rng, wrong, expected):
 @pytest.mark.parametrize(
     ("design", "column", "expected"),
     [
-        pytest.param({}, apart, ERROR, id="far apart, no rival"),
-        pytest.param({"rival": STRONG}, apart, WARNING, id="far apart, a rival"),
-        pytest.param({"rival": STRONG, "rows": 2400}, apart, ERROR, id="flawless on many rows"),
+        pytest.param({}, two_ranges, ERROR, id="far apart, no rival"),
+        pytest.param({"rival": STRONG}, two_ranges, WARNING, id="far apart, a rival"),
+        pytest.param(
+            {"rival": STRONG, "rows": 2400}, two_ranges, ERROR, id="flawless on many rows"
+        ),
         pytest.param(
             {"rival": STRONG, "rows": 2400},
             lambda r, t: apart(r, t, 5),
             WARNING,
             id="overlapping on many rows",
         ),
-        pytest.param({"rows": 80}, apart, WARNING, id="few rows"),
-        pytest.param({"rows": 40}, apart, [], id="very few rows"),
-        pytest.param({"share": 0.01}, apart, [], id="very few cases"),
+        pytest.param({"rows": 2400}, apart, WARNING, id="bell-shaped and far apart"),
+        pytest.param({"rows": 80}, two_ranges, WARNING, id="few rows"),
+        pytest.param({"rows": 40}, two_ranges, [], id="very few rows"),
+        pytest.param({"share": 0.01}, two_ranges, [], id="very few cases"),
         pytest.param({"rows": 60}, cut, ERROR, id="few rows that crowd the cut"),
         pytest.param(
             {"rows": 60},

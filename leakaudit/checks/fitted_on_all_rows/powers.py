@@ -18,6 +18,7 @@ _POWERS = np.linspace(-2.05, 3.05, 52)
 _STEPS = (1.0, 0.1, 0.01)
 _LOWEST_LEVELS = 30
 _ON_GRID = 0.1  # of a step
+_MOST_STEPS = 1e12  # floats far above this are all round numbers
 _SAME_POWER = 1e-5
 
 
@@ -52,7 +53,9 @@ def _gives_round_numbers(levels: np.ndarray, power: float) -> bool:
     before = np.exp(_logs(levels[:_LOWEST_LEVELS], power))
     in_steps = (before / step for step in _STEPS)
     return any(
-        np.abs(each - each.round()).max() < _ON_GRID and np.diff(each.round()).all()
+        each.max() < _MOST_STEPS
+        and np.abs(each - each.round()).max() < _ON_GRID
+        and np.diff(each.round()).all()
         for each in in_steps
     )
 

@@ -1,7 +1,8 @@
 """Standard scaling, centring, PCA and robust scaling: a centre of exactly 0."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -13,15 +14,16 @@ from leakaudit.checks.fitted_on_all_rows.evidence import (
     training_values,
 )
 from leakaudit.dataset import ColumnProfile, Dataset, Frame
-from leakaudit.stats.grouping import group_means
 from leakaudit.stats.precision import SIX_DIGITS
+from leakaudit.stats.sampling import thinned
 
 _NEAR_ZERO = 0.2  # standard errors; only such means are looked at
 _ROUNDING_SIGMAS = 4
 _COARSEST_STEP = 0.011  # of the spread; on a coarser grid a round mean or median is ordinary
 _FEWEST_LEVELS = 20
 _LOPSIDED = 0.003
-_MOST_COMPONENTS = 30
+MOST_COMPONENTS = 30
+_MOST_KEYS = 200
 
 
 def _rounding(column: ColumnProfile) -> float:
@@ -37,12 +39,24 @@ def _is_designed(column: ColumnProfile) -> bool:
     return len(levels) < _FEWEST_LEVELS or abs(levels[0] + levels[-1]) < _LOPSIDED
 
 
-def _centred_within_keys(data: Dataset, name: str, slack: float) -> bool:
-    """Centring within each moment or each declared group uses no row that is held out."""
-    values = np.nan_to_num(data.sample[name].values)
-    keys = filter(None, [data.roles.order, *data.roles.groups])
-    means = (group_means(data.sample.group_codes(key), values) for key in keys)
-    return any(len(each) > 1 and np.abs(each).max() <= slack for each in means)
+def _centred_within(data: Dataset, key: str, slacks: Mapping[str, float]) -> set[str]:
+    """The columns with a mean of 0 within each value of the key, judged on some of its values.
+
+    The sample may hold only part of a moment, so their rows are summed in a second pass.
+    """
+    column, names = data.sample[key], [*slacks]
+    chosen = thinned(np.unique(column.hashes[column.present]), _MOST_KEYS)
+
+    def totals(frame: Frame) -> np.ndarray:
+        frame = frame.take(np.isin(frame[key].hashes, chosen))
+        matrix, total = frame.matrix(names), np.zeros((len(chosen), 2, len(names)))
+        cells = np.stack([np.nan_to_num(matrix), ~np.isnan(matrix)], axis=1)
+        np.add.at(total, np.searchsorted(chosen, frame[key].hashes), cells)
+        return total
+
+    sums, counts = np.sum([*data.each_chunk([key, *names], totals)], axis=0).swapaxes(0, 1)
+    within = (np.abs(sums) <= counts * np.array([*slacks.values()])).all(axis=0)
+    return set(compress(names, within & (np.count_nonzero(counts, axis=0) > 1)))
 
 
 def centred(data: Dataset, names: Sequence[str], alpha: float) -> dict[str, list[str]]:
@@ -52,6 +66,7 @@ def centred(data: Dataset, names: Sequence[str], alpha: float) -> dict[str, list
     error = spread / np.sqrt(whole.count)
     unit: dict[str, float] = {}
     other: dict[str, float] = {}
+    slacks: dict[str, float] = {}
     for i in np.flatnonzero(np.abs(whole.mean) < _NEAR_ZERO * error).tolist():
         name, column = names[i], data.sample[names[i]]
         slack = _rounding(column) + SIX_DIGITS * spread[i]
@@ -59,7 +74,6 @@ def centred(data: Dataset, names: Sequence[str], alpha: float) -> dict[str, list
             column.step > _COARSEST_STEP * spread[i]
             or abs(whole.mean[i]) > slack
             or any(part.count[i] and abs(part.mean[i]) <= slack for part in training)
-            or _centred_within_keys(data, name, slack + column.step)
         ):
             continue
         chance = max(abs(whole.mean[i]), column.step / whole.count[i]) / error[i]
@@ -68,8 +82,15 @@ def centred(data: Dataset, names: Sequence[str], alpha: float) -> dict[str, list
             unit[name] = chance * min(1, 2 * off_one / error[i])
         elif not _is_designed(column):
             other[name] = chance
+        else:
+            continue
+        slacks[name] = slack + column.step
+    # Centring within each moment or each declared group is not a fit to the whole table.
+    for key in filter(None, [data.roles.order, *data.roles.groups]):
+        for name in _centred_within(data, key, slacks) if slacks else ():
+            del slacks[name], (unit if name in unit else other)[name]
     scaled, shifted = (beyond_chance(found, len(names), alpha) for found in (unit, other))
-    if len(scaled + shifted) > 1 and _uncorrelated(data, (scaled + shifted)[:_MOST_COMPONENTS]):
+    if len(scaled + shifted) > 1 and _uncorrelated(data, (scaled + shifted)[:MOST_COMPONENTS]):
         return {"PCA": scaled + shifted}
     return {"standard scaling": scaled, "centring": shifted}
 

@@ -17,8 +17,8 @@ from leakaudit.results.findings import Chart, Finding, Impact
 from leakaudit.results.metrics import metric_for
 from leakaudit.stats.association import strongest_correlation
 from leakaudit.stats.sampling import spaced, thinned
+from leakaudit.wording import as_code
 
-_FIX = "Put the selection (SelectKBest, say) in a Pipeline, so that it sees only training rows."
 _FEWEST_ROWS, _ROWS_PER_CLASS, _MOST_CLASSES = 16, 4, 50
 _FEWEST_WIDE_COLUMNS = 50
 _MOST_CELLS = 30_000_000
@@ -42,6 +42,20 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     if not candidate and len(names) >= max(_FEWEST_WIDE_COLUMNS, limits["wide_ratio"] * data.rows):
         candidate = _yet_to_choose(data, names, rng)
     return Outcome([candidate] if candidate else [], len(frame))
+
+
+def _fix(data: Dataset, kept: int) -> str:
+    test = "f_classif" if data.has_classes else "f_regression"
+    code = (
+        f"from sklearn.feature_selection import SelectKBest, {test}; "
+        f"best = SelectKBest({test}, k={kept}).fit(raw[train].fillna(raw[train].mean()), "
+        f"df.loc[train, {data.roles.target!r}]).get_feature_names_out(); "
+        "df = df.drop(columns=raw.columns, errors='ignore').join(raw[best])"
+    )
+    return (
+        "Choose on the training rows only; with folds, inside the model's Pipeline. "
+        f"With raw as all the columns to choose from: {as_code(code)}."
+    )
 
 
 def _could_be_chosen(data: Dataset, names: Sequence[str], limits: Thresholds) -> bool:
@@ -95,11 +109,12 @@ def _already_chosen(
         severity="error",
         columns=columns,
         message=(
-            f"These {len(columns):,} columns were chosen on {scope}, from about {pool:,}: their "
+            f"These {len(columns):,} columns look chosen on {scope}, like the best of about "
+            f"{pool:,} columns of noise: their "
             f"z-scores against the label bunch just above {z[0]:.1f}, with {bunch.spread:.0%} of "
             f"the spread that sampling noise gives (p = {max(bunch.chance, 1e-300):.0e})."
         ),
-        fix=_FIX,
+        fix=_fix(data, len(columns)),
         evidence={"estimated_pool": pool, "cut_off_z": float(z[0]), "p_value": bunch.chance},
         rows_affected=int(data.split.held_out(frame.side).sum()),
         chart=Chart(
@@ -140,12 +155,16 @@ def _yet_to_choose(data: Dataset, names: Sequence[str], rng: Generator) -> Candi
         severity="info" if clear else "warning",
         columns=(),
         message=(
-            f"With {len(names):,} columns for {len(frame):,} rows, keeping the best {result.kept} "
+            f"With {len(names):,} columns for {data.rows:,} rows, keeping the best {result.kept} "
             f"before cross-validating gives {metric.title} {wrong:.2f} on shuffled labels. "
             f"Selected within the folds, the real labels give {result.real:.2f}"
-            + (", a clear signal." if clear else ", so a higher score may be selection alone.")
+            + (
+                ", which that choice cannot explain."
+                if clear
+                else ", so a higher score may be selection alone."
+            )
         ),
-        fix=_FIX,
+        fix=_fix(data, result.kept),
         evidence={
             "columns_kept": result.kept,
             "shuffled_wrong_order": wrong,

@@ -1,4 +1,4 @@
-"""Proofs -> findings. Columns that leak in the same way share one."""
+"""Proofs -> findings. Columns of one severity share one, each with its own account."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -12,12 +12,9 @@ from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.findings import Chart, Finding, Severity
 from leakaudit.stats.grouping import group_means
 from leakaudit.stats.sampling import thinned
-from leakaudit.wording import counted, listed
+from leakaudit.wording import counted, dropping, listed
 
-_FIX = (
-    "Encode inside the model's pipeline with sklearn.preprocessing.TargetEncoder, "
-    "which fits on the training rows and cross-fits them."
-)
+_SPELT_OUT = 3
 _CHART_POINTS = 200
 _CROSS_FOLDS = 5
 
@@ -47,25 +44,36 @@ def _chart(proof: Proof) -> Chart | None:
 def _account(proof: Proof) -> str:
     category = f"each {' and '.join(proof.key)}" if proof.key else "each category of a dropped key"
     reproduced = proof.match.reproduced[proof.tally.scored_rows]
+    rows = f"{len(reproduced):,} {'scored' if proof.scope.leaks else 'training'} rows"
+    tested = f"{reproduced.sum():,} of {rows} match" if proof.match.row_by_row else f"{rows} tested"
     return (
         f"{proof.column} is {proof.match.recipe} of {category}, computed on {proof.scope.name} "
-        f"({reproduced.sum():,} of {len(reproduced):,} "
-        f"{'scored' if proof.scope.leaks else 'training'} rows match)."
+        f"({tested})."
     )
 
 
 def _consequence(proof: Proof, severity: Severity, alone: int) -> str:
     if not proof.scope.leaks:
-        return "The test score stays honest, but a model learns to trust the column too much."
+        return "It was not cross-fitted, so a model can learn to trust the column too much."
     if proof.match.leaves_own_label_out:
         return (
             "Within a category it falls as the row's own label rises, which gives that label away."
         )
     if severity != "error":
-        return "Its categories are so large that the score barely moves."
-    if not alone:
+        return "Its categories are large, so a row's own label is a small part of its code."
+    if not (alone and proof.key):  # without the key, sizes are only estimates
         return "Each scored row's code holds part of its own label."
-    return f"For {counted(alone, 'scored row')}, the code is their own label."
+    return f"For {counted(alone, 'scored row')}, the category holds no label but their own."
+
+
+def _fix(data: Dataset, proofs: Sequence[Proof]) -> str:
+    keys = dict.fromkeys(" with ".join(proof.key) or "the original category" for proof in proofs)
+    how = "with sklearn.preprocessing.TargetEncoder inside the model's Pipeline"
+    if data.is_timed:
+        how = "only from labels that were already known at each row's time"
+    columns = [proof.column for proof in proofs]
+    them = "it" if len(columns) == 1 else "them"
+    return f"Drop {them}: {dropping(columns)}. If you need a code, encode {listed([*keys])} {how}."
 
 
 def _reencoded(
@@ -83,6 +91,8 @@ def _reencoded(
         codes = np.full(len(frame), np.nan)
         for k in range(_CROSS_FOLDS + 1):
             others = fitted & (fold != k)
+            if not others.any():  # the code is on held-out rows only
+                continue
             labels = tally.outcomes.values[others]
             means = group_means(tally.category[others], labels, len(tally.size))
             wanted = (fold[position] == k) & (rows[position] == frame.rows)
@@ -98,15 +108,17 @@ def candidate(data: Dataset, proofs: Sequence[Proof], severity: Severity) -> Can
     columns = tuple(each.column for each in proofs)
     blamed = proof.tally.scored_rows & proof.match.reproduced
     alone = int((blamed & (proof.match.category_sizes == 1)).sum())
-    message = f"{_account(proof)} {_consequence(proof, severity, alone)}"
-    if others := [name for name in columns if name != proof.column]:
-        message += f" {listed(others)} {'is' if len(others) == 1 else 'are'} made in the same way."
+    accounts = {each.column: _account(each) for each in (proof, *proofs)}
+    first, *others = accounts.values()
+    message = " ".join([first, _consequence(proof, severity, alone), *others[: _SPELT_OUT - 1]])
+    if rest := [*accounts][_SPELT_OUT:]:
+        message += f" --format json describes {listed(rest)}."
     finding = Finding(
         rule="target-encoding",
         severity=severity,
         columns=columns,
         message=message,
-        fix=_FIX,
+        fix=_fix(data, proofs),
         evidence={
             "recipe": proof.match.recipe,
             "key": list(proof.key),
@@ -114,6 +126,7 @@ def candidate(data: Dataset, proofs: Sequence[Proof], severity: Severity) -> Can
             "rows_matched": int(blamed.sum()),
             "rows_with_own_label": alone,
             "log10_chance": round(-proof.match.neg_log_p / np.log(10), 1),
+            "accounts": accounts,
         },
         rows_affected=int(blamed.sum()),
         offenders=offenders(proof.rows[blamed]),

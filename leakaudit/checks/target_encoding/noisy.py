@@ -38,4 +38,4 @@ def noisy_rate(tally: Tally) -> Match | None:
     everywhere = np.ones(len(tally.category), bool)
     recipe = f"very nearly the mean {tally.outcomes.form}"
     neg_log_p = -float(np.log(max(chance, _SMALLEST_CHANCE)))
-    return Match(recipe, neg_log_p, everywhere, tally.size[tally.category])
+    return Match(recipe, neg_log_p, everywhere, tally.size[tally.category], row_by_row=False)

@@ -79,4 +79,5 @@ def orderings(tally: Tally) -> Iterator[Match]:
     for recipe, strata in ways.items():
         if neg_log_p := _neg_log_p(tally, tally.code if rising else -tally.code, strata):
             everywhere = np.ones(len(tally.category), bool)
-            yield Match(recipe, neg_log_p, everywhere, tally.unpooled_size()[tally.category])
+            sizes = tally.unpooled_size()[tally.category]
+            yield Match(recipe, neg_log_p, everywhere, sizes, row_by_row=False)

@@ -128,3 +128,4 @@ class Match:
     reproduced: np.ndarray  # a mask over the tally's rows
     category_sizes: np.ndarray  # for each of those rows
     leaves_own_label_out: bool = False
+    row_by_row: bool = True  # False where only the column as a whole was tested

@@ -16,7 +16,7 @@ from leakaudit.checks.target_formula import boundary, identity
 from leakaudit.checks.target_formula.terms import Formula, Pool
 from leakaudit.dataset import Dataset
 from leakaudit.results.findings import Finding
-from leakaudit.wording import counted, listed
+from leakaudit.wording import counted, dropping, listed
 
 Finder = Callable[[Dataset, Pool, Thresholds], Formula | None]
 _PROBE_ROWS = 500
@@ -80,7 +80,7 @@ def _candidate(data: Dataset, formulas: Sequence[Formula]) -> Candidate:
     columns = tuple(dict.fromkeys(named))
     message = " ".join(formula.message for formula in formulas[:_SPELT_OUT])
     if len(formulas) > _SPELT_OUT:
-        message += f" The same goes for {counted(len(formulas) - _SPELT_OUT, 'more formula')}."
+        message += f" --format json lists {counted(len(formulas) - _SPELT_OUT, 'more formula')}."
     rows = np.unique(np.concatenate([formula.rows for formula in formulas]))
     first = formulas[0]
     finding = Finding(
@@ -89,9 +89,10 @@ def _candidate(data: Dataset, formulas: Sequence[Formula]) -> Candidate:
         columns=columns,
         message=message,
         fix=(
-            f"Drop whichever of {listed(columns)} you learn only with the outcome."
+            f"Drop whichever of {listed(columns)} you learn only with the outcome. "
+            f"If unsure, drop them all: {dropping(columns)}."
             if len(columns) > 1
-            else f"Drop {columns[0]} from the features."
+            else f"Drop {columns[0]} from the features: {dropping(columns)}."
         ),
         evidence={
             "formula": first.text,

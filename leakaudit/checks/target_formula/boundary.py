@@ -150,10 +150,12 @@ def _confirmed(data: Dataset, terms: Sequence[Term], upper: float) -> Formula | 
 
 def _formula(data: Dataset, fit: Sum, rows: np.ndarray, judged: int, crossings: float) -> Formula:
     text = fit.as_product() if fit.terms[0].form == LOG else str(fit)
+    among = "sampled rows" if data.sampled else "rows"
+    among += "" if judged == len(data.labelled) else " where it was tested"
     how = "a threshold on" if data.task == "binary" else "a banding of"
     message = (
         f"{data.roles.target} is {how} {text} in {len(rows):,} of {judged:,} "
-        f"{'sampled rows' if data.sampled else 'rows'}. Honest classes this close would overlap "
-        f"in about {crossings:,.0f} rows."
+        f"{among}. "
+        f"Bell-shaped classes this close would overlap in about {crossings:,.0f} rows."
     )
     return Formula("error", fit.columns, text, message, rows, fit.values)

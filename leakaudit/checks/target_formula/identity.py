@@ -240,7 +240,8 @@ def _near(data: Dataset, equation: Equation, limits: Thresholds) -> Formula | No
             offset = float(f"{np.median(miss[known]) + fit.intercept:.3g}")
             text = Equation(equation.label, Sum(fit.terms, short, offset)).text("≈")
             message = (
-                f"{text} explains {1 - left:.2%} of the label's variance. That is not exact, "
+                f"{text} explains {1 - left:.2%} of the label's variance in {known.sum():,} "
+                f"{'sampled rows' if data.sampled else 'rows'}. That is not exact, "
                 "but it is how a total follows from its parts."
             )
             return Formula("warning", fit.columns, text, message, frame.rows[known], fit.values)

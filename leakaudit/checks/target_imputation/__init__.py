@@ -4,30 +4,26 @@ Such a fill leaves each class with one towering value at its own mean or median,
 classes lack. One fill for all rows, a zero or a cap is the same value in every class.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.analysis.candidate import Candidate, Outcome, Thresholds, offenders
-from leakaudit.analysis.impact import Repair
+from leakaudit.analysis.candidate import Outcome, Thresholds
 from leakaudit.analysis.screening import (
     features_of_kind,
     in_order,
     labelled_rows,
-    rows_affected,
     shortlist,
 )
+from leakaudit.checks.target_imputation.fills import Fill, candidate, counted_rows
 from leakaudit.checks.target_imputation.spikes import Spike, class_spikes, inflated_modes
 from leakaudit.dataset import Dataset, Frame
-from leakaudit.results.findings import Finding
+from leakaudit.results.catalog import ALPHA
 from leakaudit.stats.bands import changes
 from leakaudit.stats.grouping import joint_codes
-from leakaudit.stats.tails import normal_tail
-from leakaudit.wording import counted, listed
+from leakaudit.stats.tails import normal_tail, poisson_tail
 
 _MOST_COLUMNS = 500
 _KEY_LEVELS = 20
@@ -36,17 +32,6 @@ _MOST_CELLS = 200
 _FEWEST_FOR_BANDS = 50
 _ROW_SHARE = 0.6
 _OWNED_CHANCE = 0.05
-
-
-class Fill(NamedTuple):
-    name: str
-    keys: tuple[str, ...]  # the categories within which each class was filled
-    spikes: list[Spike]
-    proven: bool
-
-    @property
-    def rows(self) -> np.ndarray:
-        return np.concatenate([spike.rows for spike in self.spikes])
 
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
@@ -64,7 +49,7 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
             fills.append(fill)
     errors = [fill for fill in fills if fill.proven and _reaches_test(data, fill)]
     warnings = [fill for fill in fills if fill.name not in {error.name for error in errors}]
-    candidates = [_candidate(data, group, group is errors) for group in (errors, warnings) if group]
+    candidates = [candidate(data, group, group is errors) for group in (errors, warnings) if group]
     return Outcome(candidates, len(frame))
 
 
@@ -130,7 +115,7 @@ def _fill_within(
     if keys and cells.max() >= _MOST_CELLS:
         data.coverage.leave_out(f"Passed over keys that give more than {_MOST_CELLS} cells.")
         return None
-    values = np.where(_counted_rows(frame), frame[name].values, np.nan)
+    values = np.where(counted_rows(frame), frame[name].values, np.nan)
     train = ~data.split.held_out(frame.side)
     spikes = []
     for stratum in range(strata.max() + 1):
@@ -160,11 +145,6 @@ def _is_scattered(frame: Frame, spike: Spike) -> bool:
     return changes(inside[in_order(frame)]) >= len(spike.rows) / 2
 
 
-def _counted_rows(frame: Frame) -> np.ndarray:
-    """Copies of a row would look like a spike, unless the table is so narrow that fills do too."""
-    return frame.originals | (len(frame.roles.features) < 3)
-
-
 def _mode_fill(frame: Frame, name: str) -> Fill | None:
     rows = np.flatnonzero(frame[name].present)
     found = inflated_modes(frame[name].codes[rows], frame.y[rows].astype(int))
@@ -173,63 +153,9 @@ def _mode_fill(frame: Frame, name: str) -> Fill | None:
 
 
 def _reaches_test(data: Dataset, fill: Fill) -> bool:
-    """Whether scored rows were filled too, beyond the few that have such a value anyway."""
+    """Whether scored rows were filled too: in about their share, or else beyond chance."""
     scored = data.split.held_out(data.labelled.side)
-    return scored[fill.rows].mean() >= 0.4 * scored.mean() > 0
-
-
-def _candidate(data: Dataset, fills: Sequence[Fill], is_error: bool) -> Candidate:
-    frame = data.labelled
-    fills = sorted(fills, key=lambda fill: (not fill.proven, -len(fill.rows), fill.name))
-    first, columns = fills[0], tuple(fill.name for fill in fills)
-    statistic = Counter(spike.statistic for spike in first.spikes).most_common(1)[0][0]
-    unit = "class" if data.has_classes else f"band of {data.roles.target}"
-    within = f" within their {listed(first.keys)}" if first.keys else ""
-    rows = counted(len(first.rows), "sampled row" if data.sampled else "row")
-    message = (
-        f"In {first.name}, {rows} hold the {statistic} of their own {unit}{within}, "
-        f"a value that is far rarer in another {unit}."
-    )
-    if not first.proven:
-        message += " Missing values filled by class look like this, but so can a real pattern."
-    elif not is_error:
-        message += (
-            " Held-out rows were not filled so: the score is honest, but the model is misled."
-        )
-    if columns[1:]:
-        message += f" The same goes for {listed(columns[1:])}."
-    filled = np.unique(np.concatenate([fill.rows for fill in fills]))
-    finding = Finding(
-        rule="target-imputation",
-        severity="error" if is_error else "warning",
-        columns=columns,
-        message=message,
-        fix="Fill missing values without the label, with a SimpleImputer inside the Pipeline.",
-        evidence={
-            "statistic": statistic,
-            "within": list(first.keys),
-            "fill_values": len(first.spikes),
-            "rows_filled": {fill.name: len(fill.rows) for fill in fills},
-        },
-        rows_affected=rows_affected(data, filled),
-        offenders=offenders(frame.rows[filled]),
-        values=frame[first.name].shown(np.array([spike.rows[0] for spike in first.spikes])),
-    )
-    return Candidate(finding, _repair(fills), columns if is_error else ())
-
-
-def _repair(fills: Sequence[Fill]) -> Repair:
-    def is_filled(frame: Frame, fill: Fill) -> np.ndarray:
-        return np.isin(frame[fill.name].values, [spike.value for spike in fill.spikes])
-
-    def which_fill(frame: Frame) -> dict[str, np.ndarray]:
-        return {
-            f"{fill.name} fill": np.where(is_filled(frame, fill), frame[fill.name].values, np.nan)
-            for fill in fills
-        }
-
-    def emptied(frame: Frame, train: np.ndarray) -> dict[str, np.ndarray]:
-        return {f.name: np.where(is_filled(frame, f), np.nan, frame[f.name].values) for f in fills}
-
-    columns = tuple(fill.name for fill in fills)
-    return Repair("with the fills taken out", columns, exposed=which_fill, refit=emptied)
+    if scored[fill.rows].mean() >= 0.4 * scored.mean() > 0:
+        return True
+    count, expected = int(scored[fill.rows].sum()), sum(spike.expected for spike in fill.spikes)
+    return count > 2 * expected > 0 and poisson_tail(count, expected) < ALPHA

@@ -27,6 +27,7 @@ class Spike(NamedTuple):
     rows: np.ndarray  # positions
     statistic: str  # "mean" or "median" if it is one within sampling error, else "mode"
     precise: bool  # it equals the mean to so many digits that chance is out
+    expected: float = 0  # held-out rows of the class that would hold the value anyway
 
 
 def _rounding(value: float) -> float:
@@ -97,7 +98,9 @@ def class_spikes(values: np.ndarray, classes: np.ndarray, train: np.ndarray) -> 
         share = (count - natural) / len(own)
         if any(_lacks_spike(values[r], value, share) for c, r in members.items() if c != label):
             statistic = "mean" if precise else _statistic(value, own[real], natural)
-            yield Spike(label, value, rows[~real], statistic, precise)
+            elsewhere = values[known & ~train & (classes != label)] == value
+            rate = max(natural / len(own), elsewhere.sum() / max(len(elsewhere), 1))
+            yield Spike(label, value, rows[~real], statistic, precise, rate * (~train[rows]).sum())
 
 
 def inflated_modes(codes: np.ndarray, classes: np.ndarray) -> list[Spike]:

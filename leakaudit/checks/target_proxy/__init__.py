@@ -1,7 +1,8 @@
 """A column that gives the label away by its values, by being missing or by its words.
 
 Strength alone is a warning at most. An error needs structure that honest predictors lack: a
-relabelling, a sharp cut, a monotone map, matching missingness, or near perfection with no rival.
+relabelling, a sharp cut, a monotone map, matching missingness, or near perfection with no rival
+and classes that are not bell-shaped.
 """
 
 from collections import defaultdict
@@ -18,8 +19,9 @@ from leakaudit.checks.target_proxy import amounts, classes, regions, traits, wor
 from leakaudit.checks.target_proxy.search import ProxyCandidate, ProxySearch
 from leakaudit.dataset import Dataset
 from leakaudit.results.findings import Finding
-from leakaudit.wording import listed
+from leakaudit.wording import dropping, listed
 
+_SPELT_OUT = 3
 _FOR_CLASSES = (
     classes.candidates,
     traits.candidates,
@@ -46,24 +48,28 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
 
 
 def _merged(data: Dataset, candidates: Sequence[ProxyCandidate]) -> Candidate:
-    """One finding for all the columns that show one pattern, told through the clearest."""
-    clearest = min(candidates, key=lambda candidate: (-len(candidate.rows), candidate.columns))
+    """One finding for all the columns that show one pattern, the clearest first."""
+    candidates = sorted(candidates, key=lambda candidate: (-len(candidate.rows), candidate.columns))
+    clearest = candidates[0]
     others = sorted(
         {name for candidate in candidates for name in candidate.columns} - set(clearest.columns)
     )
     columns = (*clearest.columns, *others)
     them = "it is" if len(columns) == 1 else "they are"
     rows = np.unique(np.concatenate([candidate.rows for candidate in candidates]))
+    message = " ".join(candidate.message for candidate in candidates[:_SPELT_OUT])
+    if rest := [name for candidate in candidates[_SPELT_OUT:] for name in candidate.columns]:
+        message += f" --format json describes {listed(rest)}."
     finding = Finding(
         rule="target-proxy",
         severity=clearest.severity,
         columns=columns,
-        message=clearest.message
-        + (f" The same pattern shows in {listed(others)}." if others else ""),
-        fix=f"Unless {them} known before the outcome, drop {listed(columns)} from the features.",
+        message=message,
+        fix=f"Unless {them} known before the outcome, drop {listed(columns)}: {dropping(columns)}.",
         evidence={
             "pattern": clearest.pattern,
             "rows_matching": len(clearest.rows),
+            "accounts": {name: each.message for each in candidates for name in each.columns},
             **clearest.evidence,
         },
         rows_affected=rows_affected(data, rows),

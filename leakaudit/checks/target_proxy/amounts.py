@@ -87,8 +87,8 @@ def _banding(search: ProxySearch, partition: Partition) -> ProxyCandidate | None
         return None
     message = (
         f"{partition.subject} follows from cutting {search.target} into "
-        f"{len(np.unique(bands))} bands, in {search.matches(right)}. Honest groups this close "
-        f"would overlap in about {crossings:,.0f} rows."
+        f"{len(np.unique(bands))} bands, in {search.matches(right)}. Bell-shaped groups this "
+        f"close would overlap in about {crossings:,.0f} rows."
     )
     pattern, rows = "missing" if by == "missing" else "banding", search.frame.rows[known][right]
     severity: Severity = "error" if search.is_sharp(surplus) else "warning"
@@ -121,7 +121,7 @@ def _monotone(search: ProxySearch, name: str) -> ProxyCandidate | None:
             return None
     message = (
         f"{name} sorts the rows as {search.target} does: {on_curve:,} of {pairs:,} different "
-        "pairs of values lie on one monotone curve, which any noise would break."
+        f"pairs of values, in {search.counted(len(x))}, lie on one monotone curve."
     )
     evidence = {"pairs": pairs, "pairs_on_curve": on_curve}
     # Few points, far apart, can keep their order under honest noise: times against distances.
@@ -158,8 +158,10 @@ def _noisy_copy(search: ProxySearch, name: str) -> ProxyCandidate | None:
 
     if miss_against_drift(search.data, miss) > _DRIFT:
         return None
+    label = search.target if fits[0] >= fits[1] else f"the rank of {search.target}"
+    rows = "" if len(x) == search.data.rows else f" in {len(x):,} of the rows"
     message = (
-        f"{name} alone explains {max(fits):.2%} of the variation in {search.target}, and follows "
+        f"{name} alone explains {max(fits):.2%} of the variance of {label}{rows}, and follows "
         "it from row to row, as a slightly noisy copy would."
     )
     return ProxyCandidate(

@@ -99,9 +99,11 @@ def _pure(
     chance = binomial_tail(units * count // size, units, rate)
     if not search.is_rare(chance / _MARGIN):
         return None
+    sampled = "sampled " if search.data.sampled else ""
     message = (
-        f"{count:,} of the {size:,} rows where {region.where} have the same class, which "
-        f"{rate:.0%} of all rows have. Chance would give about {size * rate:,.0f}."
+        f"{count:,} of the {size:,} {sampled if frame is search.frame else ''}rows where "
+        f"{region.where} have the same class, which "
+        f"{rate:.0%} of all {sampled}rows have. Chance would give about {size * rate:,.0f}."
     )
     evidence = {"rows_marked": size, "class_share": float(rate), "p_value": chance}
     return ProxyCandidate(

@@ -129,6 +129,10 @@ class ProxySearch:
             return [column.codes[self.probe] == code for code in range(column.distinct + 1)]
         return [column.values[self.probe], column.ranks[self.probe], column.present[self.probe]]
 
+    def counted(self, rows: int) -> str:
+        """A number of rows, marked where they are not all that the table has."""
+        noun = "sampled rows" if self.data.sampled else "rows"
+        return f"{rows:,} {noun}{' that have a value' if rows < len(self.frame) else ''}"
+
     def matches(self, right: np.ndarray) -> str:
-        rows = "sampled rows" if self.data.sampled else "rows"
-        return f"{int(right.sum()):,} of {len(right):,} {rows}"
+        return f"{int(right.sum()):,} of {self.counted(len(right))}"

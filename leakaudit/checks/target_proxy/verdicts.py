@@ -14,6 +14,7 @@ from leakaudit.checks.target_proxy.search import (
     ProxyCandidate,
     ProxySearch,
 )
+from leakaudit.checks.target_proxy.shapes import are_bells, centres_are_labels
 from leakaudit.dataset.label import MISTYPED_SHARE
 from leakaudit.results.findings import Chart
 from leakaudit.stats.bands import expected_crossings
@@ -115,7 +116,7 @@ def by_structure(search: ProxySearch, classifier: Classifier) -> ProxyCandidate 
             or _numbers_entities(search, classifier)
         ):
             return None
-        message += f" Honest classes this close would overlap in about {crossings:,.0f} rows."
+        message += f" Bell-shaped classes this close would overlap in about {crossings:,.0f} rows."
         evidence["expected_overlap"] = round(crossings)
     rows = search.frame.rows[classifier.right]
     return ProxyCandidate("error", classifier.pattern, classifier.columns, message, rows, evidence)
@@ -143,12 +144,31 @@ def by_strength(
     # Classes that were collected at different times differ in date, whatever else is true.
     is_date = classifier.cut is not None and search.frame[classifier.columns[0]].kind == "date"
     proven = alone and classifier.error <= allowed and counts.sum() * ease >= AMPLE_ROWS
-    return _strong_candidate(
-        search,
-        classifier,
-        rivals,
-        proven and not is_date and not _numbers_entities(search, classifier),
-    )
+    proven = proven and not is_date and not _numbers_entities(search, classifier)
+    if proven and _could_be_measured(search, classifier):
+        candidate = _strong_candidate(search, classifier, rivals, proven=False)
+        doubt = " The classes thin out towards each other, as those of a strong measurement do."
+        return candidate._replace(message=candidate.message + doubt)
+    return _strong_candidate(search, classifier, rivals, proven)
+
+
+def _could_be_measured(search: ProxySearch, classifier: Classifier) -> bool:
+    """Bell-shaped classes may lie any distance apart, but not on the label's own values."""
+    if classifier.cut is None:
+        return False
+    known, label = classifier.known, search.frame[search.target]
+    classes, right = search.classes[known], classifier.right[known]
+    # At a crowded cut the tails must be seen; elsewhere a small class may lack one by chance.
+    crowded = _crossings(search, classifier) >= CROWDED
+    if crowded and len(classes) < 2 * AMPLE_ROWS:
+        return False
+    if not are_bells(
+        classifier.cut[known], classes, right, 1 if crowded else search.limits["alpha"]
+    ):
+        return False
+    values = search.frame[classifier.columns[0]].values[known]
+    labels = label.values[known] if label.kind == "number" else classes
+    return not centres_are_labels(values[right], labels[right])
 
 
 def _strong_candidate(
@@ -161,12 +181,12 @@ def _strong_candidate(
     if rivals:
         message += (
             f" That is a balanced accuracy of {1 - classifier.error:.1%}, where a linear model "
-            f"of the other columns reaches {max(0, 1 - rivals):.0%}."
+            f"of the weaker columns reaches {max(0, 1 - rivals):.0%}."
         )
         evidence["rival_balanced_accuracy"] = 1 - rivals
         bars = (
             (", ".join(classifier.columns), 1 - classifier.error),
-            ("the other columns", 1 - rivals),
+            ("the weaker columns", 1 - rivals),
         )
         chart = Chart("bars", "How well the label is predicted", bars, y_label="balanced accuracy")
     pattern = (

@@ -110,8 +110,8 @@ def _candidate(
 ) -> ProxyCandidate:
     used = _mentions(search.frame, name, words) > 0
     message = (
-        f"{name} holds {counted(len(words), 'word')} found with one class only, in "
-        f"{search.matches(used)}. That gives away up to {share:.0%} of a class."
+        f"{name} holds {counted(len(words), 'word')} that almost only one class uses, in "
+        f"{search.matches(used)}. That gives away about {share:.0%} of one class."
     )
     return ProxyCandidate(
         "error" if proven else "warning",
