@@ -40,6 +40,7 @@ ERRORS = {
         "status codes": lambda t, r: 2 * r.integers(0, 4, len(t)) + t.y,
         "flipped": lambda t, r: t.y ^ some(r, t, 0.02),
         "noisy": lambda t, r: t.y + noise(r, t, 0.2),
+        "probability": lambda t, r: 1 / (1 + np.exp(5 - 10 * t.y + noise(r, t, 1.2))),
         "missing": lambda t, r: t.rate.where(t.y == 1),
         "amount": lambda t, r: t.y * r.gamma(2, 40, len(t)).round(2),
         "threshold": lambda t, r: (2 * t.y - 1) * np.abs(noise(r, t)),

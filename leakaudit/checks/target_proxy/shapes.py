@@ -1,7 +1,8 @@
 """The shape of classes that one column separates.
 
 Null hypothesis: the column is a measurement, so each class thins out towards the next, however far
-apart they lie. A pile of one value, or an edge where a tail should be, rejects that.
+apart they lie. A pile of one value, or an edge where a tail should be, rejects that. So do classes
+that are pressed against both ends of the scale, as a fitted probability is.
 """
 
 from itertools import pairwise
@@ -13,7 +14,13 @@ from leakaudit.stats.tails import normal_tail, poisson_tail
 _PILE = 0.5  # of a class
 _TAIL = 1.8, 3.0  # standard deviations; a flat class ends at 1.73, and mistyped labels lie anywhere
 _THINNEST = 0.2  # of a normal tail, which leaves room for skewed classes
+_PRESSED = 3  # how many times wider the inner flank is than the outer
 _STANDARD_ERRORS = 4
+
+
+def _upper_spread(values: np.ndarray) -> float:
+    """The standard deviation of a bell with the same upper half."""
+    return float(np.sqrt(2 * np.mean((values - np.median(values)).clip(0) ** 2)))
 
 
 def _has_tail(values: np.ndarray, right: np.ndarray, alpha: float) -> bool:
@@ -22,8 +29,7 @@ def _has_tail(values: np.ndarray, right: np.ndarray, alpha: float) -> bool:
     middle = np.median(own)
     if np.mean(own == middle) >= _PILE or own.max() == middle:
         return False
-    spread = np.sqrt(2 * np.mean((own - middle).clip(0) ** 2))
-    start, end = middle + spread * np.array(_TAIL)
+    start, end = middle + _upper_spread(own) * np.array(_TAIL)
     seen = int(((values > start) & (right | (values < end))).sum())
     expected = len(own) * normal_tail(_TAIL[0])
     return seen > _THINNEST * expected or 1 - poisson_tail(seen + 1, expected) > alpha
@@ -33,6 +39,9 @@ def are_bells(values: np.ndarray, classes: np.ndarray, right: np.ndarray, alpha:
     """Whether every class has a tail on each side where it faces another."""
     members = [classes == each for each in np.unique(classes[right])]
     members.sort(key=lambda rows: np.median(values[rows & right]))
+    ends = values[members[0] & right], -values[members[-1] & right]
+    if all(_upper_spread(end) > _PRESSED * _upper_spread(-end) for end in ends):
+        return False
     return all(
         _has_tail(sign * values[rows], right[rows], alpha)
         for lower, upper in pairwise(members)
