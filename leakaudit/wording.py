@@ -1,8 +1,9 @@
 """Small phrases that messages share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-_MOST_PASTED = 20
+MOST_PASTED = 20
+_MOST_ACCOUNTS = 3
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
@@ -24,6 +25,13 @@ def as_code(code: str) -> str:
 
 def dropping(columns: Sequence[str]) -> str:
     """Code that drops the columns, unless they are too many to print."""
-    if len(columns) > _MOST_PASTED:
+    if len(columns) > MOST_PASTED:
         return f"all {len(columns):,}, which --format json lists"
     return as_code(f"df = df.drop(columns={list(columns)!r})")
+
+
+def spelt_out(accounts: Mapping[str, str]) -> str:
+    """The sentences on the first few columns, and where to find those on the rest."""
+    shown = list(dict.fromkeys(accounts.values()))[:_MOST_ACCOUNTS]
+    rest = [name for name, account in accounts.items() if account not in shown]
+    return " ".join([*shown, *([f"--format json describes {listed(rest)}."] if rest else [])])

@@ -28,7 +28,7 @@ from leakaudit.stats.association import label_columns, strongest_correlation
 from leakaudit.stats.grouping import dense_codes, group_means
 from leakaudit.stats.monotone import is_sorted, monotone_pairs
 from leakaudit.stats.tails import gamma_lower_tail
-from leakaudit.wording import dropping, listed
+from leakaudit.wording import dropping, listed, spelt_out
 
 _PROBE_ROWS = 3000
 _FEWEST_ROWS = 30
@@ -36,7 +36,6 @@ _ROWS_PER_BLOCK = 12
 _MOST_BLOCKS = 30
 _FOLLOWS = 0.98
 _MOST_IDS = 2  # more columns of this kind are ranks of measurements
-_SPELT_OUT = 3
 _MARGIN = 1e-3  # the chi-square tail is only approximate
 _NUMBERS = {
     "first number": r"^\D*(?P<number>\d{1,15})",
@@ -213,9 +212,7 @@ def _merged(data: Dataset, parts: list[IdCandidate], rows: int) -> Candidate:
     parts = sorted(parts, key=lambda part: (-part.explained, part.name))
     best, columns = parts[0], tuple(part.name for part in parts)
     accounts = {part.name: _account(data, part) for part in parts}
-    message = " ".join([*accounts.values()][:_SPELT_OUT])
-    if rest := columns[_SPELT_OUT:]:
-        message += f" --format json describes {listed(rest)}."
+    message = spelt_out(accounts)
     message += " An arbitrary id would explain none."
     if rows < data.rows:
         message += f" This was measured on {rows:,} of the {data.rows:,} rows."

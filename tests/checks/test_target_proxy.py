@@ -212,3 +212,25 @@ def test_a_few_widely_spaced_points_on_a_curve_are_no_proof():
     length = rng.permutation(1.25 ** np.arange(40))
     table = pd.DataFrame({"length": length, "y": length**1.1 * rng.lognormal(0, 0.03, 40)})
     assert raised(audit(table, "target-proxy")) == [("warning", "target-proxy", ("length",))]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(
+    "other",
+    [
+        pytest.param(lambda table: table.amount, id="numbers"),
+        pytest.param(lambda table: table.amount.mask(table.months < 30), id="some missing"),
+        pytest.param(lambda table: np.nan, id="all missing"),
+        pytest.param(lambda table: -np.inf, id="the other infinity"),
+    ],
+)
+def test_infinities_in_one_class_give_the_label(seed, other):
+    rng = np.random.default_rng(seed)
+    table = loans(rng)
+    (finding,) = audit(
+        table.assign(ratio=np.where(table.y, np.inf, other(table))), "target-proxy"
+    ).findings
+    assert (finding.severity, finding.columns) == ("error", ("ratio",))
+    assert "gives y exactly, in 1,500 of 1,500 rows" in finding.message
+    anywhere = np.where(rng.random(len(table)) < 0.4, np.inf, other(table))
+    assert not audit(table.assign(ratio=anywhere), "target-proxy").findings

@@ -12,11 +12,10 @@ from leakaudit.analysis.screening import features_of_kind, shortlist
 from leakaudit.checks.fitted_on_all_rows import fills, powers, ranges, scalers
 from leakaudit.dataset import Dataset
 from leakaudit.results.findings import Finding
-from leakaudit.wording import as_code, listed
+from leakaudit.wording import MOST_PASTED, as_code, listed
 
 _FEWEST_ROWS = 20
 _MOST_SEARCHED = 300  # columns, for the traces that the exact moments do not show
-_MOST_PASTED = 20
 # A step is named after its usual cause, but others leave that trace too, so it is what is said.
 _TRACES = {
     "standard scaling": "a mean of exactly 0 and a standard deviation of 1",
@@ -56,7 +55,7 @@ def _fix(data: Dataset, columns: list[str]) -> str:
     target = data.roles.target
     labels = f", df.loc[train, {target!r}]" if target else ""
     written, asked = repr(columns), ""
-    if len(columns) > _MOST_PASTED:
+    if len(columns) > MOST_PASTED:
         written, asked = "columns", " (columns is the list that --format json gives)"
     code = as_code(f"df[{written}] = step.fit(raw[train]{labels}).transform(raw)")
     fix = (

@@ -12,7 +12,7 @@ from leakaudit.analysis.impact.folds import cluster_folds
 from leakaudit.dataset import Frame
 from leakaudit.results.findings import Impact
 from leakaudit.stats.association import standardised
-from leakaudit.stats.scores import SCORERS, bootstrap_weights, interval, score
+from leakaudit.stats.scores import bootstrap_weights, interval
 
 _SHUFFLES = 5
 
@@ -66,8 +66,9 @@ class _Selector:
 
 
 def baseline(frame: Frame, matrix: np.ndarray, metric: str, rng: Generator) -> Baseline | None:
-    assert frame.label is not None
-    classes = 0 if frame.label.task == "numeric" else len(frame.label.classes)
+    label = frame.label
+    assert label is not None
+    classes = 0 if label.task == "numeric" else len(label.classes)
     selector = _Selector(matrix, classes, kept=int(np.clip(matrix.shape[1] // 50, 10, 100)))
     rows = np.arange(len(frame))
     weights = bootstrap_weights(rows, rng)
@@ -76,12 +77,13 @@ def baseline(frame: Frame, matrix: np.ndarray, metric: str, rng: Generator) -> B
         scores = []
         for y in (rng.permutation(frame.y) for _ in range(_SHUFFLES)):
             predictions = selector.cross_validate(y, rows, select_first, rng)
-            scores.append(SCORERS[metric](y, predictions, weights))
+            scores.append(label.scores(metric, y, predictions, weights))
         return np.mean(scores, axis=0)
 
     wrong, right = on_noise(True), on_noise(False)
     units = frame.group_codes(frame.roles.groups[0]) if frame.roles.groups else rows
-    real = score(metric, frame.y, selector.cross_validate(frame.y, units, False, rng))
+    predicted = selector.cross_validate(frame.y, units, False, rng)
+    real = float(label.scores(metric, frame.y, predicted, weights[:1])[0])
     if not np.isfinite(wrong[0] + right[0] + real):
         return None
     shuffled = Impact(

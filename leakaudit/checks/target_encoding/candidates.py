@@ -12,9 +12,8 @@ from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.findings import Chart, Finding, Severity
 from leakaudit.stats.grouping import group_means
 from leakaudit.stats.sampling import thinned
-from leakaudit.wording import counted, dropping, listed
+from leakaudit.wording import counted, dropping, listed, spelt_out
 
-_SPELT_OUT = 3
 _CHART_POINTS = 200
 _CROSS_FOLDS = 5
 
@@ -109,10 +108,8 @@ def candidate(data: Dataset, proofs: Sequence[Proof], severity: Severity) -> Can
     blamed = proof.tally.scored_rows & proof.match.reproduced
     alone = int((blamed & (proof.match.category_sizes == 1)).sum())
     accounts = {each.column: _account(each) for each in (proof, *proofs)}
-    first, *others = accounts.values()
-    message = " ".join([first, _consequence(proof, severity, alone), *others[: _SPELT_OUT - 1]])
-    if rest := [*accounts][_SPELT_OUT:]:
-        message += f" --format json describes {listed(rest)}."
+    consequence = _consequence(proof, severity, alone)
+    message = spelt_out(accounts | {proof.column: f"{accounts[proof.column]} {consequence}"})
     finding = Finding(
         rule="target-encoding",
         severity=severity,

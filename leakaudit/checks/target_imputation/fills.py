@@ -12,9 +12,7 @@ from leakaudit.analysis.screening import rows_affected
 from leakaudit.checks.target_imputation.spikes import Spike
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.findings import Finding
-from leakaudit.wording import counted, dropping, listed
-
-_SPELT_OUT = 3
+from leakaudit.wording import counted, dropping, listed, spelt_out
 
 
 class Fill(NamedTuple):
@@ -61,9 +59,7 @@ def candidate(data: Dataset, fills: Sequence[Fill], is_error: bool) -> Candidate
     fills = sorted(fills, key=lambda fill: (not fill.proven, -len(fill.rows), fill.name))
     first, columns = fills[0], tuple(fill.name for fill in fills)
     accounts = {fill.name: _account(data, fill) for fill in fills}
-    message = " ".join([*accounts.values()][:_SPELT_OUT])
-    if rest := columns[_SPELT_OUT:]:
-        message += f" --format json describes {listed(rest)}."
+    message = spelt_out(accounts)
     message += " Filling missing values by class does this, and so does an update after the outcome"
     message += "." if all(fill.proven for fill in fills) else ", but a real pattern can too."
     filled = np.unique(np.concatenate([fill.rows for fill in fills]))

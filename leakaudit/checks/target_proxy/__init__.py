@@ -19,9 +19,8 @@ from leakaudit.checks.target_proxy import amounts, classes, regions, traits, wor
 from leakaudit.checks.target_proxy.search import ProxyCandidate, ProxySearch
 from leakaudit.dataset import Dataset
 from leakaudit.results.findings import Finding
-from leakaudit.wording import dropping, listed
+from leakaudit.wording import dropping, listed, spelt_out
 
-_SPELT_OUT = 3
 _FOR_CLASSES = (
     classes.candidates,
     traits.candidates,
@@ -57,19 +56,17 @@ def _merged(data: Dataset, candidates: Sequence[ProxyCandidate]) -> Candidate:
     columns = (*clearest.columns, *others)
     them = "it is" if len(columns) == 1 else "they are"
     rows = np.unique(np.concatenate([candidate.rows for candidate in candidates]))
-    message = " ".join(candidate.message for candidate in candidates[:_SPELT_OUT])
-    if rest := [name for candidate in candidates[_SPELT_OUT:] for name in candidate.columns]:
-        message += f" --format json describes {listed(rest)}."
+    accounts = {name: each.message for each in candidates for name in each.columns}
     finding = Finding(
         rule="target-proxy",
         severity=clearest.severity,
         columns=columns,
-        message=message,
+        message=spelt_out(accounts),
         fix=f"Unless {them} known before the outcome, drop {listed(columns)}: {dropping(columns)}.",
         evidence={
             "pattern": clearest.pattern,
             "rows_matching": len(clearest.rows),
-            "accounts": {name: each.message for each in candidates for name in each.columns},
+            "accounts": accounts,
             **clearest.evidence,
         },
         rows_affected=rows_affected(data, rows),

@@ -74,7 +74,7 @@ def _structural(
 
 
 def _banding(search: ProxySearch, partition: Partition) -> ProxyCandidate | None:
-    name, by, codes = partition
+    name, by, codes, _ = partition
     known = search.frame[name].present if by == "levels" else np.ones(len(codes), bool)
     y, bands = search.frame.y[known], codes[known]
     guess = guess_by_band(y, bands)

@@ -61,7 +61,10 @@ def _screen(search: ProxySearch) -> Collection[str]:
     ordered, weights = classes[order], class_weights(classes)[order]
     agreement = ((ordered[:, 1:] == ordered[:, :-1]) * weights[:, 1:]).sum(axis=1)
     unavoidable = len(np.unique(classes)) / len(classes)
-    return [search.names[i] for i in np.flatnonzero(agreement + unavoidable >= _SCREEN_AGREEMENT)]
+    passed = agreement + unavoidable >= _SCREEN_AGREEMENT
+    # That order cannot tell infinities from each other or from missing values.
+    passed |= np.isin(search.names, [p.name for p in search.partitions if "infinite" in p.states])
+    return [search.names[i] for i in np.flatnonzero(passed)]
 
 
 def _classifiers(search: ProxySearch, name: str) -> list[Classifier]:

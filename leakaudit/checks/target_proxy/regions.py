@@ -68,7 +68,7 @@ def _pure_levels(table: np.ndarray, rates: np.ndarray, impurity: float = _IMPURI
 
 
 def _regions(search: ProxySearch, partition: Partition, rates: np.ndarray) -> Iterator[Region]:
-    name, by, codes = partition
+    name, by, codes, _ = partition
     table, column = cross_table(codes, search.classes), search.frame[name]
     binary = search.data.task == "binary"
     pure = _pure_levels(table, rates)
@@ -76,7 +76,7 @@ def _regions(search: ProxySearch, partition: Partition, rates: np.ndarray) -> It
         label, inside = int(table[level].argmax()), codes == level
         minority = binary and rates[label] < 0.5
         if by == "missing":
-            where = f"{name} is {'filled in' if level else 'missing'}"
+            where = f"{name} is {partition.states[level]}"
             is_flag, suffices = True, bool(level) or minority
         elif by == "default" and level:
             where = f"{name} is off its usual value"

@@ -18,6 +18,7 @@ from leakaudit.analysis.screening import (
     strongest,
 )
 from leakaudit.dataset import Dataset, Frame
+from leakaudit.dataset.column import Column, as_floats
 from leakaudit.results.findings import Chart, Severity
 from leakaudit.stats.association import label_columns
 from leakaudit.stats.bands import balanced_error, changes, class_weights
@@ -53,14 +54,27 @@ class Partition(NamedTuple):
     name: str
     by: Literal["levels", "missing", "default"]
     codes: np.ndarray
+    states: tuple[str, str] = ("missing", "filled in")  # what 0 and 1 mean for "missing"
 
     @property
     def subject(self) -> str:
         return {
             "levels": self.name,
-            "missing": f"Whether {self.name} is filled in",
+            "missing": f"Whether {self.name} is {self.states[1]}",
             "default": f"Whether {self.name} has its commonest value",
         }[self.by]
+
+
+def _infinities(column: Column) -> Iterator[Partition]:
+    """They are no values to rank or cut, but like missing ones they record an event."""
+    if column.kind != "number" or not (column.present & np.isnan(column.values)).any():
+        return
+    values = as_floats(column.array)
+    kinds = {"infinite": np.isinf(values)}
+    if np.isposinf(values).any() and np.isneginf(values).any():
+        kinds["infinite and positive"] = np.isposinf(values)
+    for state, marked in kinds.items():
+        yield Partition(column.name, "missing", marked.astype(int), (f"not {state}", state))
 
 
 class ProxySearch:
@@ -81,6 +95,7 @@ class ProxySearch:
         column = self.frame[name]
         if 0 < column.array.null_count < len(self.frame):
             yield Partition(name, "missing", column.present.astype(int))
+        yield from _infinities(column)
         if not len(ascending):
             return
         # The probe is asked first, to save sorting every row of a measurement.
