@@ -12,7 +12,13 @@ import numpy as np
 from numpy.random import Generator
 
 from leakaudit.analysis.candidate import Candidate, Outcome, Thresholds
-from leakaudit.analysis.related.candidates import as_copies, blaming, by_chance, matching
+from leakaudit.analysis.related.candidates import (
+    as_copies,
+    blaming,
+    by_chance,
+    matching,
+    with_fix_for_copies,
+)
 from leakaudit.analysis.related.chance import RELABELLED_SHARE, TESTS
 from leakaudit.analysis.related.exact import Matches, exact_copies
 from leakaudit.dataset import Dataset, Frame
@@ -47,6 +53,11 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     return Outcome([_candidate(data, keys[0], copies)] if copies else [], data.rows)
 
 
+def _equal_rows(data: Dataset, equal: KeyCollisions) -> int:
+    """All scored rows that have a match, coincidences included."""
+    return int((equal.counterparts(data.split) >= 0).sum())
+
+
 def _rare_copies(data: Dataset, matches: Matches, limits: Thresholds) -> _Copies | None:
     """The proven matches, unless they are replicates or an entity that stands still."""
     blamed, equal = matches.proven, matches.equal
@@ -65,6 +76,8 @@ def _rare_copies(data: Dataset, matches: Matches, limits: Thresholds) -> _Copies
         if min(tail, in_sample) >= limits["alpha"] / TESTS:
             severity = "warning"
     proof = by_chance(matches.expected)
+    if (rare := int(blamed.sum())) < _equal_rows(data, equal):
+        proof = f"Of those, {rare:,} {'is' if rare == 1 else 'are'} beyond chance. {proof}"
     if relabelled.any():
         proof += f" The label differs in {relabelled.sum():,} of them."
     evidence = {"expected_by_chance": matches.expected, "other_label": int(relabelled.sum())}
@@ -113,27 +126,31 @@ def _straddling_copies(data: Dataset, equal: KeyCollisions, limits: Thresholds) 
     paired = frame.rows[np.concatenate(_pairs(codes))]
     at = np.flatnonzero((counterparts >= 0) & np.isin(equal.rows, paired))
     proof = (
-        f"Of {counted(pairs, 'pair')} of equal rows, {across / pairs:.0%} lie across the split, "
-        f"where a shuffle would put {share:.0%}."
+        f"Of {counted(pairs, 'pair')} {'in a sample ' * data.sampled}with the same label and no "
+        f"third copy, {across / pairs:.0%} lie across the split, where a shuffle would put "
+        f"{share:.0%}."
     )
     evidence = {"pairs": pairs, "pairs_across": across, "expected_by_chance": share * pairs}
     return _Copies(equal, at, counterparts[at], proof, evidence)
 
 
 def _candidate(data: Dataset, key: tuple[str, ...], copies: _Copies) -> Candidate:
-    at = copies.at
-    seen = matching(data, len(at), "equal")
+    at, count = copies.at, _equal_rows(data, copies.equal)
+    seen = matching(data, count, "equal")
+    if len(data.dropped_rows):
+        seen = f"Oversampled rows aside, {seen}"
     ids = [name for name in data.features if name not in key]
     finding = Finding(
         rule="duplicate-rows",
         severity=copies.severity,
         columns=(),
         message=f"{seen} in every feature{f' but {listed(ids)}' if ids else ''}. {copies.proof}",
-        fix="Call drop_duplicates(subset=features) before splitting, or use leakaudit split.",
-        evidence={"copied_rows": len(at), **copies.evidence},
+        fix="",
+        evidence={"copied_rows": len(at), "equal_rows": count, **copies.evidence},
     )
     phrase = "with copies on one side"
     candidate = as_copies(blaming(data, finding, copies.equal, at, copies.counterparts, phrase))
+    candidate = with_fix_for_copies(data, candidate)
     if not copies.are_all_equal_rows or key != next(iter(data.copies)):
         return candidate
     within_a_side = data.sample.rows[~data.sample.originals]

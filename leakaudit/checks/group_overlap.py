@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.advice import splitting
 from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds, offenders
 from leakaudit.analysis.impact import Repair
 from leakaudit.dataset import Dataset
@@ -40,7 +41,7 @@ def _overlap(data: Dataset, name: str) -> Candidate | None:
         severity="error",
         columns=(name,),
         message=message,
-        fix=f"Split by {name}, for example with GroupKFold or leakaudit split.",
+        fix=f"Split by {name}, with GroupKFold or {splitting(data)}.",
         evidence={"shared_groups": shared, "groups": group.keys, "test_rows_affected": len(rows)},
         sides=sides,
         rows_affected=len(rows),

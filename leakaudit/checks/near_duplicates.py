@@ -14,6 +14,7 @@ from leakaudit.analysis.related.candidates import (
     blaming,
     by_chance,
     matching,
+    with_fix_for_copies,
 )
 from leakaudit.analysis.related.chance import RELABELLED_SHARE, TESTS
 from leakaudit.analysis.related.near import Twins, TwinSearch
@@ -120,14 +121,12 @@ def _candidate(data: Dataset, frame: Frame, twins: Twins, severity: Severity) ->
         severity=severity,
         columns=(),
         message=(
-            f"{matching(data, len(at), 'nearly equal', sampled=data.sampled)}, with differences "
-            f"only {_difference(twins)}. {by_chance(twins.expected)}"
+            f"At least {matching(data, len(at), 'nearly equal', sampled=data.sampled)}, with "
+            f"differences {_difference(twins)}. {by_chance(twins.expected)}"
         ),
-        fix=(
-            "Round or normalise the features and call drop_duplicates before splitting, or use "
-            "leakaudit split. Augment only the training rows."
-        ),
+        fix="",
         evidence={"near_copies": len(at), "expected_by_chance": twins.expected},
     )
     phrase = "with near copies on one side"
-    return as_copies(blaming(data, finding, related, at, counterparts[at], phrase))
+    candidate = as_copies(blaming(data, finding, related, at, counterparts[at], phrase))
+    return with_fix_for_copies(data, candidate)

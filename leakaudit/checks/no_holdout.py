@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.advice import splitting
 from leakaudit.analysis.candidate import Candidate, Outcome, Thresholds
 from leakaudit.dataset import Dataset
 from leakaudit.results.findings import Finding, Severity
 from leakaudit.wording import counted, listed
 
-_RESPLIT = "Hold rows out before fitting anything, with train_test_split or leakaudit split."
+_FOLDS = 5
 
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
@@ -28,7 +29,8 @@ def _one_side(data: Dataset) -> Finding | None:
         return None
     sides = listed([*data.split.sizes])
     message = f"The split marks all {data.rows:,} rows as {sides}, so it holds nothing out."
-    return _finding("error", data.roles.split, message, _RESPLIT)
+    fix = f"Hold rows out before fitting anything: {splitting(data)}."
+    return _finding("error", data.roles.split, message, fix)
 
 
 def _no_predictions(data: Dataset) -> Finding | None:
@@ -41,9 +43,9 @@ def _no_predictions(data: Dataset) -> Finding | None:
         return None
     message = (
         f"{name} holds predictions for {counted(int(predicted.sum()), 'training row')} and for no "
-        "held-out row, so any score from it measures memory."
+        "held-out row, so it gives no held-out score."
     )
-    fix = "Predict the held-out rows and score those, or use cross_val_predict."
+    fix = "Predict the held-out rows with the model fitted on the training rows, and score those."
     return _finding("error", name, message, fix)
 
 
@@ -55,11 +57,11 @@ def _unscorable(data: Dataset, limits: Thresholds) -> Finding | None:
         return _finding("info", data.roles.target, message, fix)
     if len(y) < limits["rows"]:
         message = f"With {counted(len(y), 'held-out row')} to score on, a score is mostly luck."
-        fix = "Hold out more rows, or cross-validate so that every row is scored once."
+        fix = f"Hold out more rows, or cross-validate: {splitting(data, folds=_FOLDS)}."
         return _finding("warning", data.roles.split, message, fix, len(y))
     if y.min() == y.max():
-        message = f"All {len(y):,} held-out rows have the same label, so they cannot show skill."
-        fix = "Split with train_test_split(..., stratify=y) or leakaudit split."
+        message = f"All {len(y):,} held-out labels are the same, so they cannot show skill."
+        fix = f"Hold out rows with different labels: {splitting(data)}."
         return _finding("warning", data.roles.target, message, fix, len(y))
     return None
 

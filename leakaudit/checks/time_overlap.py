@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.advice import splitting
 from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds, offenders
 from leakaudit.analysis.impact import Repair
 from leakaudit.dataset import Dataset, Frame
@@ -121,7 +122,7 @@ def _overlap(data: Dataset, rows: _Rows, pair: Pair, limits: Thresholds) -> _Ove
     )
 
     if has_own_cuts and not within.any():
-        remark = "Each series is cut in order, but what moves them all is seen in the others first."
+        remark = "Each series is cut in order, but a move that they share is seen first in others."
         return replace(overlap, severity="warning", remark=remark)
     if not later and not data.roles.horizon:
         share = held_out.sum() / test.sum()
@@ -131,7 +132,7 @@ def _overlap(data: Dataset, rows: _Rows, pair: Pair, limits: Thresholds) -> _Ove
                 overlap, severity=severity, remark="They only share the time of the cut."
             )
     if _tests_new_groups(data, pair):
-        remark = "The groups are apart, so the score holds for new groups, but not for later times."
+        remark = "The groups are apart, so the split tests new groups, but not later times."
         return replace(overlap, severity="warning", remark=remark)
     return overlap
 
@@ -145,13 +146,10 @@ def _tests_new_groups(data: Dataset, pair: Pair) -> bool:
 def _fix(data: Dataset) -> str:
     if data.roles.horizon:
         return (
-            "Train only on rows from more than the horizon before the test period, for example "
-            "with TimeSeriesSplit(gap=...) or leakaudit split."
+            "Train only on rows from more than the horizon before the test period: "
+            f"{splitting(data)}."
         )
-    return (
-        f"Cut all rows at one value of {data.roles.time}, for example with TimeSeriesSplit or "
-        "leakaudit split."
-    )
+    return f"Cut all rows at one value of {data.roles.time}: {splitting(data)}."
 
 
 def _finding(data: Dataset, rows: _Rows, overlaps: Sequence[_Overlap]) -> Finding:
@@ -210,7 +208,7 @@ def _mixed(data: Dataset, pair: Pair) -> Finding:
         rule="time-overlap",
         severity="warning" if _tests_new_groups(data, pair) else "error",
         columns=(str(data.roles.time),),
-        message="The planned split would train on rows from after those that it scores.",
+        message="The planned split can train on rows from after those that it scores.",
         fix=_fix(data),
         rows_affected=data.rows,
     )

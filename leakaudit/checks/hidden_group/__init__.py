@@ -10,10 +10,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.advice import runs_forward
 from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds
 from leakaudit.analysis.related.candidates import blaming
 from leakaudit.analysis.related.space import entity_keys
-from leakaudit.checks.hidden_group.clocks import runs_forward, undeclared_clock
+from leakaudit.checks.hidden_group.clocks import undeclared_clock
 from leakaudit.checks.hidden_group.clusters import clusters
 from leakaudit.checks.hidden_group.grouping import SURE, Grouping, Trait
 from leakaudit.checks.hidden_group.keys import keys

@@ -1,25 +1,13 @@
 """Whether the held-out rows come after the training rows, so that entities are meant to recur."""
 
-from collections.abc import Sequence
-from itertools import compress
-
 import numpy as np
 
+from leakaudit.analysis.advice import runs_forward
 from leakaudit.checks.hidden_group.grouping import Grouping
 from leakaudit.dataset import Dataset
 from leakaudit.stats.grouping import successive
 
 _YEARS = 1800, 2200
-
-
-def runs_forward(data: Dataset, names: Sequence[str]) -> list[str]:
-    """Those of the columns in which no training row is later than a row that is scored."""
-    forward = np.full(len(names), bool(data.split.fits))
-    for pair in data.split.fits:
-        before, after = (data.moments.over(names, sides) for sides in (pair.train, pair.test))
-        forward &= (before.high <= after.low) & (before.low < after.high)
-        forward &= (before.count > 0) & (after.count > 0)
-    return list(compress(names, forward))
 
 
 def undeclared_clock(data: Dataset, grouping: Grouping) -> str | None:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.advice import splitting
 from leakaudit.analysis.candidate import Thresholds
 from leakaudit.analysis.related.clusters import FEWEST_DIMENSIONS, cluster_edges, clusters_within
-from leakaudit.analysis.related.space import as_points, measurements
+from leakaudit.analysis.related.space import as_points, entity_keys, measurements
 from leakaudit.checks.hidden_group.grouping import SURE, Grouping, Trait
-from leakaudit.dataset import Dataset, Frame
-from leakaudit.stats.grouping import dense_codes, successive
+from leakaudit.dataset import Dataset
+from leakaudit.stats.grouping import dense_codes, joint_codes, merged_codes, successive
 from leakaudit.stats.neighbours import exact_neighbours
 from leakaudit.stats.sampling import spaced, thinned
 
@@ -40,7 +41,7 @@ def clusters(
         return
     for found in clusters_within(points, _REACHES * np.median(inner + outer) / 2, rng):
         if _are_entities(found, label) and _shared(data, found, frame.side[rows], label, limits):
-            yield _grouping(frame, rows, found, label)
+            yield _grouping(data, rows, found, label)
             return
 
 
@@ -64,17 +65,20 @@ def _shared(
     return bool(likeness >= limits["certain_likeness"] and likeness * np.sqrt(count) >= SURE)
 
 
-def _grouping(frame: Frame, rows: np.ndarray, found: np.ndarray, label: Trait) -> Grouping:
-    count = int((np.bincount(found) > 1).sum())
+def _grouping(data: Dataset, rows: np.ndarray, found: np.ndarray, label: Trait) -> Grouping:
+    frame, count = data.labelled, int((np.bincount(found) > 1).sum())
     family = len(rows) + np.arange(len(frame))
     family[rows] = found
+    # Copies, and the other rows of a declared entity, belong with the row that stood for them.
+    copies = joint_codes(frame.copy_codes, dense_codes(frame.y))
+    set_aside = [copies, *map(frame.group_codes, entity_keys(data))]
     return Grouping(
         frame,
-        dense_codes(family),
-        seen=f"The rows form {count:,} tight clusters that each share a label, "
+        merged_codes([family, *set_aside], len(frame)),
+        seen=f"The rows form {count:,} tight clusters whose labels are alike, "
         "as repeated records of an entity do.",
-        fix="Restore the id of the entity, declare it with --group and split by it, for "
-        "example with GroupKFold. Without one, use leakaudit split.",
+        fix="Restore the id of the entity, declare it with --group and split by it. Without one, "
+        f"keep the clusters whole: {splitting(data)}.",
         phrase="when split by cluster",
         likeness=label.likeness(*successive(found)),
         certain=count >= _MANY_CLUSTERS,

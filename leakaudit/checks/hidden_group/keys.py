@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.advice import splitting, unused_name
 from leakaudit.analysis.candidate import Thresholds
 from leakaudit.analysis.impact.measure import MOST_ROWS
 from leakaudit.analysis.related.clusters import FEWEST_GROUPS
@@ -18,7 +19,7 @@ from leakaudit.dataset import Dataset, Frame
 from leakaudit.stats.grouping import dense_codes, successive
 from leakaudit.stats.hashing import uniform
 from leakaudit.stats.sampling import lowest
-from leakaudit.wording import counted, listed
+from leakaudit.wording import as_code, counted, listed
 
 _SCREEN_ROWS, _MOST_TRAITS, _MOST_CANDIDATES = 6000, 100, 6
 _FEWEST_PAIRS = 20
@@ -112,8 +113,8 @@ def _single(
         frame.group_codes(key.name),
         seen=f"{key.name} looks like an undeclared group: rows with the same value resemble "
         f"each other in {alike}.",
-        fix=f"Declare it with --group and split by {key.name}, for example with GroupKFold. If "
-        "the model is meant for entities that it already knows, declare it with --series.",
+        fix=f"Declare it with --group and split by it: {splitting(data, [key.name])}. If the "
+        "model is meant for entities that it already knows, declare it with --series.",
         phrase=f"when split by {key.name}",
         likeness=likeness,
         certain=likeness >= limits["certain_likeness"]
@@ -162,13 +163,15 @@ def _composite(
         or 3 * len(first) < len(rows)
     ):
         return None
+    entity = unused_name(data, "entity")
     return Grouping(
         frame,
         family,
-        seen=f"{listed(static)} together look like an undeclared group: {groups:,} of their "
-        "combinations recur, with the same label.",
-        fix="Restore the id of the entity and split by it, or split by these columns: "
-        "GroupKFold with groups=df.groupby(columns).ngroup().",
+        seen=f"{listed(static)} together look like an undeclared group: at least {groups:,} of "
+        "their combinations recur, nearly always with a like label.",
+        fix="Restore the id of the entity and split by it, or make one from these columns: "
+        f"{as_code(f'df[{entity!r}] = df.groupby({static!r}, dropna=False).ngroup()')}, then "
+        f"{splitting(data, [entity])}.",
         phrase="when split by those columns",
         likeness=likeness,
         certain=np.median(np.bincount(family)[family]) <= _SMALL_GROUP,

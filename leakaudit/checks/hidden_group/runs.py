@@ -9,11 +9,13 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.advice import splitting, unused_name
 from leakaudit.analysis.candidate import Thresholds
 from leakaudit.analysis.related.space import as_points, entity_keys, measurements
 from leakaudit.checks.hidden_group.grouping import Grouping, Trait
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.stats.monotone import is_mostly_sorted
+from leakaudit.wording import as_code
 
 _BLOCKS = 25
 _NEAR, _FAR = 0.75, 0.6  # the label's likeness one row on, and at most one block on
@@ -71,13 +73,15 @@ def runs(data: Dataset, rows: np.ndarray, limits: Thresholds, rng: Generator) ->
     if _follows_a_declared_column(data, frame):
         data.coverage.leave_out("Took runs of similar rows for the declared time, group or series.")
         return
+    block = unused_name(data, "block")
+    blocks = as_code(f"df[{block!r}] = np.arange(len(df)) * {_BLOCKS} // len(df)")
     yield Grouping(
         frame,
         at * _BLOCKS // len(frame),
         seen=f"Neighbouring rows resemble each other in their label and in {drifting:,} "
         "features, as samples of one recording or series do.",
-        fix="Split into unbroken blocks, for example with KFold(shuffle=False) or "
-        "TimeSeriesSplit, and declare the order with --time or --cv time.",
+        fix=f"Split into unbroken blocks: {blocks}, then {splitting(data, [block])}. For a "
+        "forecast, declare the order with --time and split by that instead.",
         phrase="when split into unbroken blocks",
         likeness=likeness,
         certain=True,

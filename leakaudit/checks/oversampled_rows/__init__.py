@@ -7,6 +7,7 @@ make rows repeat and line up in all classes alike, so the least affected class i
 from numpy.random import Generator
 
 from leakaudit.analysis.candidate import Outcome, Skip, Thresholds
+from leakaudit.checks.oversampled_rows.crowded import crowded
 from leakaudit.checks.oversampled_rows.interpolated import interpolated
 from leakaudit.checks.oversampled_rows.repeated import repeated
 from leakaudit.dataset import Dataset
@@ -15,5 +16,5 @@ from leakaudit.dataset import Dataset
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     if not data.has_classes or not len(data.labelled):
         raise Skip("the target has no classes")
-    candidate = interpolated(data, limits) or repeated(data, limits)
+    candidate = interpolated(data, limits) or crowded(data, limits) or repeated(data, limits)
     return Outcome([candidate] if candidate else [], len(data.labelled))

@@ -7,27 +7,19 @@ import numpy as np
 
 from leakaudit.analysis.candidate import Candidate, Thresholds, offenders
 from leakaudit.analysis.impact import Repair
+from leakaudit.analysis.related.candidates import RESAMPLE_AFTER_SPLIT
 from leakaudit.analysis.related.chance import TESTS
-from leakaudit.analysis.related.space import highest_cardinality
 from leakaudit.analysis.screening import probe_values
-from leakaudit.checks.oversampled_rows.advice import RESAMPLE_AFTER_SPLIT
+from leakaudit.checks.oversampled_rows.columns import free_columns, mixed_columns
 from leakaudit.dataset import Dataset, Frame, RelatedRows
 from leakaudit.dataset.sides import PURGED
 from leakaudit.results.findings import Finding
-from leakaudit.stats.association import standardised
-from leakaudit.stats.coincidence import unexplained_columns
 from leakaudit.stats.grouping import components
-from leakaudit.stats.precision import SIX_DIGITS
 from leakaudit.stats.sampling import lowest, spaced, thinned
 from leakaudit.stats.segments import segment_ends
 from leakaudit.stats.tails import binomial_tail
 from leakaudit.wording import counted
 
-_MOST_COLUMNS, _ENOUGH_COLUMNS = 24, 4
-_FEWEST_LEVELS, _FINE_LEVELS = 5, 40  # fewer may be the codes of a category, which are not mixed
-_LEVEL_ROWS = 2000
-_OWN_VARIANCE = 1e-4
-_TRIMMED_ROWS, _TRIMS, _FLAT_SHARE = 400, 4, 0.6
 _MOST_CLASSES, _FEWEST_ROWS = 30, 8
 _SCREEN_PROBES, _FEWEST_PROBES, _SCREEN_ROWS, _SCREEN_TRIES = 48, 10, 2000, 4
 _CONTROL_PROBES, _MOST_ROWS, _TRIES = 400, 6000, 10
@@ -58,47 +50,6 @@ class _Class:
         tried = spaced(len(self.at), probes)
         found = np.column_stack([tried, segment_ends(self.points, tolerance, tried, tries)])
         return self.at[found[found[:, 1] >= 0]]
-
-
-def _independent(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """Without the columns that follow from the others in all rows, or just in most."""
-    chosen = unexplained_columns(values, chosen, _OWN_VARIANCE)
-    values = thinned(values, _TRIMMED_ROWS)
-    while len(chosen) > 1:
-        points, flat = standardised(values[:, chosen]), np.ones(len(values), bool)
-        for _ in range(_TRIMS):
-            across = points @ np.linalg.eigh(np.cov(points[flat].T))[1][:, 0]
-            flat = lowest(np.abs(across - np.median(across)), int(_FLAT_SHARE * len(points)))
-        fewer = unexplained_columns(values[flat], chosen, _OWN_VARIANCE)
-        if len(fewer) == len(chosen):
-            break
-        chosen = fewer
-    return chosen
-
-
-def _measurements(data: Dataset) -> tuple[list[str], np.ndarray]:
-    """The columns that a sampler would mix, and how far rounding can have moved their values."""
-    frame = data.labelled
-    names = data.without_ids(data.of_kind("number"))
-    names = highest_cardinality(data, names, 2 * _MOST_COLUMNS, "for synthetic rows")
-    probe = spaced(len(frame), _LEVEL_ROWS)
-    columns = np.reshape([frame[name].values[probe] for name in names], (-1, len(probe)))
-    ordered = np.sort(columns, axis=1)
-    steps = np.diff(ordered, axis=1)
-    levels = (steps > 0).sum(axis=1) * ~np.isnan(ordered[:, -1])
-    fine = levels >= _FINE_LEVELS
-    usable = fine if fine.sum() >= _ENOUGH_COLUMNS else levels >= _FEWEST_LEVELS
-    ranked = np.argsort(-levels, kind="stable")[: usable.sum()].tolist()
-    chosen = np.array(data.coverage.first(ranked, _MOST_COLUMNS, "measurements for SMOTE"), int)
-    # Columns that are in proportion to each other line up in any rows.
-    chosen = _independent(columns.T, chosen)
-    # The smallest step is the rounding, also where the column was scaled afterwards.
-    rounding = np.where(steps > 0, steps, np.inf)[chosen].min(axis=1, initial=np.inf)
-    values = ordered[chosen]
-    rounded = np.array([frame[names[i]].step > 0 for i in chosen], bool)
-    shortened = rounded | (values.astype(np.float32) == values).all(axis=1)
-    precision = np.where(shortened, 2 * SIX_DIGITS, 0) * np.abs(values).max(axis=1)
-    return [names[i] for i in chosen], 1.1 * rounding + precision
 
 
 def _classes(frame: Frame, names: list[str], labels: list[int]) -> list[_Class]:
@@ -144,7 +95,7 @@ def _across(data: Dataset, frame: Frame, triples: np.ndarray) -> np.ndarray:
 
 def interpolated(data: Dataset, limits: Thresholds) -> Candidate | None:
     frame = data.labelled
-    names, tolerance = _measurements(data)
+    names, tolerance = mixed_columns(data)
     by_size = np.argsort(-np.bincount(frame.y.astype(int)), kind="stable").tolist()
     labels = data.coverage.first(by_size, _MOST_CLASSES, "classes for synthetic rows")
     mixed = _unrounded_in_one_class(frame, names, labels)
@@ -164,7 +115,7 @@ def interpolated(data: Dataset, limits: Thresholds) -> Candidate | None:
         frame = _fetched_cores(data, names, classes)
         classes = _classes(frame, names, labels)
     triples, rate = _synthetic(data, frame, classes, tolerance, limits)
-    if not len(triples):
+    if not len(triples) or not _stay_in_line(data, frame, names, tolerance, triples, limits):
         return None
 
     made = frame.rows[triples[:, 0]]
@@ -204,6 +155,25 @@ def _synthetic(
     return np.concatenate(found), float(rates.min(initial=1))
 
 
+def _stay_in_line(
+    data: Dataset,
+    frame: Frame,
+    names: list[str],
+    tolerance: np.ndarray,
+    triples: np.ndarray,
+    limits: Thresholds,
+) -> bool:
+    """Rows in a subspace line up more easily, so all classes are compared again within it."""
+    labels = np.argsort(-np.bincount(frame.y.astype(int)), kind="stable")[:_MOST_CLASSES].tolist()
+    while len(triples):
+        free = free_columns(frame.matrix(names)[triples[:, 0]])
+        if len(free) == len(names) or len(free) < 2:
+            return len(free) == len(names)
+        names, tolerance = [names[i] for i in free], tolerance[free]
+        triples, _ = _synthetic(data, frame, _classes(frame, names, labels), tolerance, limits)
+    return False
+
+
 def _finding(data: Dataset, frame: Frame, triples: np.ndarray, natural: float) -> Finding:
     crossing = triples[_across(data, frame, triples)]
     side = frame.side[crossing]
@@ -217,9 +187,9 @@ def _finding(data: Dataset, frame: Frame, triples: np.ndarray, natural: float) -
         severity="error",
         columns=(),
         message=(
-            f"At least {counted(len(triples), 'row')} in {classes} lie exactly between two other "
+            f"At least {counted(len(triples), 'row')} in {classes} lie on a line between two other "
             f"rows of their class, as SMOTE places them{where}. In the least affected class, "
-            f"under {natural + 0.005:.0%} do."
+            f"about {natural:.0%} do."
         ),
         fix=RESAMPLE_AFTER_SPLIT,
         evidence={"interpolated_rows": len(triples), "across_sides": len(crossing)},

@@ -3,10 +3,9 @@
 import numpy as np
 
 from leakaudit.analysis.candidate import Candidate, Thresholds
-from leakaudit.analysis.related.candidates import as_copies, blaming, matching
+from leakaudit.analysis.related.candidates import RESAMPLE_AFTER_SPLIT, as_copies, blaming, matching
 from leakaudit.analysis.related.chance import TESTS
 from leakaudit.analysis.related.exact import exact_copies
-from leakaudit.checks.oversampled_rows.advice import RESAMPLE_AFTER_SPLIT
 from leakaudit.dataset import Dataset
 from leakaudit.results.findings import Finding
 from leakaudit.stats.tails import binomial_tail
@@ -48,9 +47,9 @@ def repeated(data: Dataset, limits: Thresholds) -> Candidate | None:
         severity="error",
         columns=(),
         message=(
-            f"{matching(data, len(at), 'equal')}, all in {classes} "
-            f"where {rates[padded].mean():.0%} of the rows are repeats, against {natural:.0%} in "
-            "the largest class. That is random oversampling."
+            f"In {classes}, {matching(data, len(at), 'equal')} with the same label. There, "
+            f"{rates[padded].mean():.0%} of the {'sampled ' * data.sampled}rows are repeats, as "
+            f"after oversampling, against {natural:.0%} in the class with most different rows."
         ),
         fix=RESAMPLE_AFTER_SPLIT,
         evidence={

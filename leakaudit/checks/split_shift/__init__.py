@@ -5,13 +5,16 @@ reported if it differs by a margin that matters, and by more than chance allows 
 units and of comparisons.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.advice import follows_the_file, splitting
 from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds
 from leakaudit.checks.split_shift.distances import Difference, differences, is_slight
+from leakaudit.checks.split_shift.stacking import Tie, stacking_fix, training_ties
 from leakaudit.checks.split_shift.units import Units
 from leakaudit.dataset import ColumnProfile, Dataset, Frame, Pair
 from leakaudit.dataset.sides import PURGED
@@ -28,6 +31,9 @@ _MOST_CONFIRMED = 200
 _CHART_BARS = 12
 _LATER = 0.9  # the share of held-out rows that follow nearly all training rows
 _EVEN, _UNEVEN = 0.98, 0.8  # the rarest class over the commonest
+_YEARS = 1800, 2200
+_PERIODS = "The sides cover different periods, so some drift is expected."
+_RESAMPLED = "The training classes are equal in size, as after resampling, which may explain it."
 
 
 @dataclass(frozen=True)
@@ -55,8 +61,10 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         for pair, found in zip(pairs, differences(frame, names, pairs), strict=True)
         for shift in _confirmed(data, frame, pair, found, limits, tests)
     ]
+    if not shifts:
+        return Outcome([], len(frame))
     unexcused = [shift for shift in shifts if not shift.excuse]
-    return Outcome([Candidate(_finding(data, unexcused or shifts))] if shifts else [], len(frame))
+    return Outcome([Candidate(_finding(data, frame, unexcused or shifts, limits))], len(frame))
 
 
 def _bounded(data: Dataset, rng: Generator) -> Frame:
@@ -100,9 +108,9 @@ def _excuse(data: Dataset, frame: Frame, pair: Pair) -> str:
     for name in filter(None, [data.roles.order, *data.of_kind("date")]):
         times = frame[name].values
         if _follows(times[test], times[train]) or _is_a_period(data, times[test], times[train]):
-            return "The sides cover different periods, so some drift is expected."
+            return _PERIODS
     if data.has_classes and _balanced(data.labelled, pair):
-        return "The training classes are equal in size, as after resampling, which explains it."
+        return _RESAMPLED
     return ""
 
 
@@ -129,7 +137,33 @@ def _balanced(frame: Frame, pair: Pair) -> bool:
     return bool(train.min() >= _EVEN * train.max() and 0 < test.min() < _UNEVEN * test.max())
 
 
-def _finding(data: Dataset, shifts: list[Shift]) -> Finding:
+def _is_time(column: ColumnProfile) -> bool:
+    if column.kind != "number":
+        return column.kind == "date"
+    return column.is_whole and bool(_YEARS[0] <= column.levels[0] <= column.levels[-1] <= _YEARS[1])
+
+
+def _fix(units: Units, shifts: list[Shift], ties: list[Tie]) -> str:
+    """A new split is advised only where it undoes nothing that the present one does on purpose."""
+    data, frame = units.data, units.frame
+    names, excuses = [s.difference.name for s in shifts], {s.excuse for s in shifts}
+    over_time = bool(data.roles.time or data.roles.series) or _PERIODS in excuses
+    over_time = over_time or follows_the_file(data) or any(_is_time(frame[name]) for name in names)
+    if ties:
+        return stacking_fix(data, [tie.name for tie in ties], over_time)
+    check = "Check that the held-out rows are like those the model will meet"
+    if over_time:
+        return f"{check}, and were measured like the training rows. Keep the rows in time order."
+    if _RESAMPLED in excuses:
+        return f"{check}. Keep the split: a new one would hold out resampled rows."
+    groups = [name for name in units.entities if 2 * frame[name].distinct <= len(frame)]
+    return (
+        f"{check}. If the difference is an accident, and not time passing, split again from before "
+        f"any resampling or fitting: {splitting(data, groups[:1])}."
+    )
+
+
+def _finding(data: Dataset, frame: Frame, shifts: list[Shift], limits: Thresholds) -> Finding:
     shifts = sorted(shifts, key=lambda shift: (-shift.difference.distance, shift.chance))
     distances: dict[str, float] = {}
     for shift in shifts:
@@ -137,20 +171,30 @@ def _finding(data: Dataset, shifts: list[Shift]) -> Finding:
     top, label = shifts[0], data.roles.target
     shown = [f"the label {name}" if name == label else name for name in distances]
     shown.sort(key=lambda name: name in distances)
+    bound = 10.0 ** math.ceil(math.log10(max(top.chance, 1e-12)))
     message = (
         f"{top.pair.names[1].capitalize()} differs from {top.pair.names[0]} in {listed(shown)}. "
         f"The distance for {top.difference.name} is {top.difference.distance:.2f} on a scale "
-        f"from 0 to 1, which a random split gives with p < {max(top.chance, 1e-12):.0e}."
+        f"from 0 to 1, which a random split gives with p < {bound:.0e}."
     )
+    if data.rows > len(frame):
+        message += f" That is in a sample of {len(frame):,} rows."
+    units = Units(data, frame, top.pair.masks(frame.side))
+    # Synthetic training rows follow their label more closely too.
+    ties = [] if top.excuse == _RESAMPLED else training_ties(units, limits["alpha"])
+    remark = top.excuse
+    if ties:
+        remark = (
+            f"{ties[0].name} has a correlation of {ties[0].training:.2f} with the label in "
+            f"{top.pair.names[0]} and {ties[0].held_out:.2f} in {top.pair.names[1]}, as the "
+            f"predictions of a model have for the rows that it was fitted on. {remark}"
+        )
     return Finding(
         rule="split-shift",
         severity="info" if top.excuse else "warning",
         columns=tuple(distances),
-        message=f"{message} {top.excuse}".strip(),
-        fix=(
-            "Check that the held-out rows are like those the model will meet. If the difference "
-            "is an accident, split again with train_test_split(..., shuffle=True, stratify=y)."
-        ),
+        message=f"{message} {remark}".strip(),
+        fix=_fix(units, shifts, ties),
         evidence={"distances": distances, "label_differs": label in distances, "p": top.chance},
         sides=data.split.sides_of([*dict.fromkeys(shift.pair for shift in shifts)]),
         chart=Chart("bars", "Distance between the sides", tuple(distances.items())[:_CHART_BARS]),

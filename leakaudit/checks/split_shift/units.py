@@ -46,11 +46,15 @@ class Units:
         return column.kind == "text" or not threshold or column.is_counter
 
     @cached_property
+    def entities(self) -> list[str]:
+        """Undeclared columns that act like groups which the split keeps apart."""
+        return [name for name in self.data.features if self._is_entity(self.frame[name])]
+
+    @cached_property
     def _by_keys(self) -> float:
         """Declared groups that the split keeps apart, and columns that act like them."""
         frame, (train, test) = self.frame, self.masks
-        found = (name for name in self.data.features if self._is_entity(frame[name]))
-        keys = map(frame.group_codes, [*self.data.declared_keys, *found])
+        keys = map(frame.group_codes, [*self.data.declared_keys, *self.entities])
         apart = (key for key in keys if np.isin(key[test], key[train]).mean() < 1 - _APART)
         return max((_rows_per_group(key, self.masks) for key in apart), default=1)
 
