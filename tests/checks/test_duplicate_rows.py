@@ -137,3 +137,18 @@ def test_a_panel_may_repeat_commonplace_answers_in_the_next_wave(declared):
     candidates, run = searched(table, "duplicate-rows", **declared)
     assert candidates == []
     assert "Took commonplace equal rows for a series that repeats itself." in run.left_out
+
+
+@pytest.mark.parametrize(("seed", "planned"), [(0, True), (1, False), (2, False)])
+def test_all_equal_rows_are_counted_and_then_those_beyond_chance(seed, planned):
+    rng = default_rng(seed)
+    table = loans(rng, 500)
+    table.loc[:99, table.columns.drop("y")] = [1000, 5, 12, 0, "car", "b0"]
+    table = with_copies(with_split(table, rng), rng, 60)
+    features = table.drop(columns=["y", "split"])
+    key, is_test = features.groupby([*features]).ngroup(), table.split == "test"
+    count = features.duplicated().sum() if planned else key[is_test].isin(key[~is_test]).sum()
+    (finding,) = audit(table.drop(columns=["split"] * planned), "duplicate-rows").findings
+    assert finding.message.startswith(f"{count} ")
+    assert f"Of those, {finding.rows_affected} are beyond chance" in finding.message
+    assert finding.rows_affected <= 60

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.random import default_rng
 
-from tests.checks.related import findings, verdicts
+from tests.checks.related import findings, searched, verdicts
 from tests.tables import SEEDS, audit, loans, raised, with_split
 
 HIDDEN = [("error", "hidden-group")]
@@ -89,3 +89,13 @@ def test_a_file_in_order_of_entities_that_are_kept_apart_has_no_leaking_runs(see
     measures = ["amount", "rate", "balance"]
     table[measures] += rng.normal(0, 0.1, (len(table), 3)) * people[measures].std().to_numpy()
     assert raised(audit(table, "hidden-group")) == []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_key_for_part_of_each_entity_gives_way_to_the_whole(seed):
+    rng = default_rng(seed)
+    table = with_split(visits(rng, each=8), rng).assign(stay=[f"S{i // 4}" for i in range(640)])
+    table["patient"] = rng.permutation(80).repeat(8)
+    candidates, _ = searched(table, "hidden-group")
+    assert candidates[0].finding.columns == ("patient",)
+    assert ("stay",) not in [candidate.finding.columns for candidate in candidates]

@@ -127,7 +127,7 @@ def test_a_horizon_in_days_is_exact_to_the_hour(horizon):
     table = days(1000, cut=900).assign(day=pd.date_range("2023", periods=1000, freq="h"))
     (finding,) = found(table, horizon=horizon)
     assert finding.rows_affected == 30 * 24 - 1
-    assert "gap=" in finding.fix
+    assert "--horizon" in finding.fix
 
 
 def test_a_series_that_is_never_held_out_has_no_cut_of_its_own():

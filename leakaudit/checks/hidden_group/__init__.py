@@ -16,6 +16,7 @@ from leakaudit.analysis.related.candidates import blaming
 from leakaudit.analysis.related.space import entity_keys
 from leakaudit.checks.hidden_group.clocks import undeclared_clock
 from leakaudit.checks.hidden_group.clusters import clusters
+from leakaudit.checks.hidden_group.fragments import whole_entities
 from leakaudit.checks.hidden_group.grouping import SURE, Grouping, Trait
 from leakaudit.checks.hidden_group.keys import keys
 from leakaudit.checks.hidden_group.runs import runs
@@ -35,7 +36,8 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         raise Skip("too few independent rows")
     groupings = [each for find in (keys, clusters, runs) for each in find(data, rows, limits, rng)]
     groupings.sort(key=lambda grouping: not grouping.certain)
-    found = filter(None, (_candidate(data, g) for g in groupings if _is_shared(data, g, limits)))
+    groupings = whole_entities(data, [g for g in groupings if _is_shared(data, g, limits)])
+    found = filter(None, (_candidate(data, grouping) for grouping in groupings))
     return Outcome([*found], len(data.labelled))
 
 

@@ -14,6 +14,7 @@ from leakaudit.analysis.candidate import Thresholds
 from leakaudit.analysis.impact.measure import MOST_ROWS
 from leakaudit.analysis.related.clusters import FEWEST_GROUPS
 from leakaudit.analysis.screening import shortlist
+from leakaudit.checks.hidden_group.fragments import tears
 from leakaudit.checks.hidden_group.grouping import Grouping, Trait
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.stats.grouping import dense_codes, successive
@@ -137,6 +138,17 @@ def _whole_groups(data: Dataset, name: str) -> Frame:
     return data.fetch(names, keep)
 
 
+def _unchanging(frame: Frame, static: list[str], label: Trait) -> list[str]:
+    """Without the attributes that change now and then, as an age does, and so split an entity."""
+    family = dense_codes(frame.hashed(static))
+    for name in [*static]:
+        others = [other for other in static if other != name]
+        wider = dense_codes(frame.hashed(others))
+        if len(others) >= _STATIC_COLUMNS and tears(family, wider, label, 1):
+            static, family = others, wider
+    return static
+
+
 def _composite(
     data: Dataset, key: _Key, label: Trait, names: list[str], rows: np.ndarray, limits: Thresholds
 ) -> Grouping | None:
@@ -153,6 +165,7 @@ def _composite(
     static = [name for name in names if stays(name)]
     if not _STATIC_COLUMNS <= len(static) < len(names):
         return None
+    static = _unchanging(frame, static, label)
     family = dense_codes(frame.hashed(static))
     first, second = (rows[at] for at in successive(family[rows]))
     likeness = label.likeness(first, second)

@@ -66,9 +66,11 @@ def _unrounded(points: np.ndarray) -> np.ndarray:
 def _unrounded_in_one_class(frame: Frame, names: list[str], labels: list[int]) -> np.ndarray:
     """A mask of the columns that only some classes have rounded, which needs no neighbours."""
     members = (thinned(np.flatnonzero(frame.y == label), 100) for label in labels)
-    probes = (probe_values(frame, names, at) for at in members if len(at) >= _FEWEST_ROWS)
+    probes = [probe_values(frame, names, at) for at in members if len(at) >= _FEWEST_ROWS]
     shares = [_unrounded(values).mean(axis=1) for values in probes] or [np.zeros(len(names))]
-    return (np.min(shares, axis=0) == 0) & (np.max(shares, axis=0) > 0.1)
+    # A class that has one value throughout, such as 0, was not rounded.
+    varies = np.all([np.ptp(values, axis=1) > 0 for values in probes], axis=0)
+    return varies & (np.min(shares, axis=0) == 0) & (np.max(shares, axis=0) > 0.1)
 
 
 def _fetched_cores(data: Dataset, names: list[str], classes: list[_Class]) -> Frame:
@@ -189,7 +191,7 @@ def _finding(data: Dataset, frame: Frame, triples: np.ndarray, natural: float) -
         message=(
             f"At least {counted(len(triples), 'row')} in {classes} lie on a line between two other "
             f"rows of their class, as SMOTE places them{where}. In the least affected class, "
-            f"about {natural:.0%} do."
+            f"at most about {max(natural, 0.01):.0%} do."
         ),
         fix=RESAMPLE_AFTER_SPLIT,
         evidence={"interpolated_rows": len(triples), "across_sides": len(crossing)},
