@@ -19,7 +19,16 @@ def tears(part: np.ndarray, whole: np.ndarray, label: Trait, likeness: float) ->
     return many and label.likeness(first, second) >= _AS_ALIKE * likeness
 
 
+def _cuts_runs(data: Dataset, part: Grouping) -> bool:
+    """A recording wanders through many clusters, and keeps its label from one to the next."""
+    cuts = np.flatnonzero((np.diff(part.family) != 0) & (np.diff(part.frame.rows) == 1))
+    likeness = Trait.label(data, part.frame).likeness(cuts, cuts + 1)
+    return len(cuts) >= _FEWEST_PAIRS and likeness >= _AS_ALIKE * part.likeness
+
+
 def _is_fragment(data: Dataset, part: Grouping, whole: Grouping) -> bool:
+    if whole.is_runs and not part.together:
+        return _cuts_runs(data, part)
     if not (whole.certain and whole.together):
         return False
     codes = dense_codes(whole.together(part.frame))

@@ -24,6 +24,7 @@ class Grouping:
     certain: bool  # whether an ordinary category or a natural cluster is ruled out
     columns: tuple[str, ...] = ()
     together: Callable[[Frame], np.ndarray] | None = None  # the same codes in any frame, if known
+    is_runs: bool = False  # it ties each row to the next in the file
 
 
 @dataclass(frozen=True)

@@ -165,7 +165,6 @@ def _composite(
     static = [name for name in names if stays(name)]
     if not _STATIC_COLUMNS <= len(static) < len(names):
         return None
-    static = _unchanging(frame, static, label)
     family = dense_codes(frame.hashed(static))
     first, second = (rows[at] for at in successive(family[rows]))
     likeness = label.likeness(first, second)
@@ -176,12 +175,15 @@ def _composite(
         or 3 * len(first) < len(rows)
     ):
         return None
+    static = _unchanging(frame, static, label)
+    family = dense_codes(frame.hashed(static))
+    groups = int((np.bincount(family) > 1).sum())
     entity = unused_name(data, "entity")
     return Grouping(
         frame,
         family,
-        seen=f"{listed(static)} together look like an undeclared group: at least {groups:,} of "
-        "their combinations recur, nearly always with a like label.",
+        seen=f"{listed(static)} together look like an undeclared group: {groups:,} of "
+        f"their combinations recur, nearly always with a like label{' in a sample' * data.sampled}.",
         fix="Restore the id of the entity and split by it, or make one from these columns: "
         f"{as_code(f'df[{entity!r}] = df.groupby({static!r}, dropna=False).ngroup()')}, then "
         f"{splitting(data, [entity])}.",

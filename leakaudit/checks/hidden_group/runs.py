@@ -85,4 +85,5 @@ def runs(data: Dataset, rows: np.ndarray, limits: Thresholds, rng: Generator) ->
         phrase="when split into unbroken blocks",
         likeness=likeness,
         certain=True,
+        is_runs=True,
     )
