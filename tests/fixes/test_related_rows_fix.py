@@ -68,6 +68,7 @@ def test_attributes_become_the_id_of_the_whole_entity():
 def test_a_recording_is_cut_into_blocks():
     leaky = recording(default_rng(0))
     table = repaired(leaky, "hidden-group")
+    assert (table.split != table.split.shift()).sum() <= 3
     assert held_out_score(table, ["block"]) < 0.7 < 0.9 < held_out_score(leaky)
 
 

@@ -183,7 +183,7 @@ def _composite(
         frame,
         family,
         seen=f"{listed(static)} together look like an undeclared group: {groups:,} of "
-        f"their combinations recur, nearly always with a like label{' in a sample' * data.sampled}.",
+        f"their combinations recur{' in a sample' * data.sampled}, with labels that are alike.",
         fix="Restore the id of the entity and split by it, or make one from these columns: "
         f"{as_code(f'df[{entity!r}] = df.groupby({static!r}, dropna=False).ngroup()')}, then "
         f"{splitting(data, [entity])}.",

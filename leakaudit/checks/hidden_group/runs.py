@@ -18,6 +18,7 @@ from leakaudit.stats.monotone import is_mostly_sorted
 from leakaudit.wording import as_code
 
 _BLOCKS = 25
+_ADVISED_BLOCKS = 5  # few, since a run leaks across every cut
 _NEAR, _FAR = 0.75, 0.6  # the label's likeness one row on, and at most one block on
 _SMOOTH = 0.4  # a column's steps from row to row, against those from block to block
 _SMOOTH_SHARE = 0.5
@@ -74,7 +75,8 @@ def runs(data: Dataset, rows: np.ndarray, limits: Thresholds, rng: Generator) ->
         data.coverage.leave_out("Took runs of similar rows for the declared time, group or series.")
         return
     block = unused_name(data, "block")
-    blocks = as_code(f"df[{block!r}] = np.arange(len(df)) * {_BLOCKS} // len(df)")
+    count = max(_ADVISED_BLOCKS, len(data.split.fits))
+    blocks = as_code(f"df[{block!r}] = np.arange(len(df)) * {count} // len(df)")
     yield Grouping(
         frame,
         at * _BLOCKS // len(frame),
