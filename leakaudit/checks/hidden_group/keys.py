@@ -9,16 +9,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.advice import splitting, unused_name
 from leakaudit.analysis.candidate import Thresholds
 from leakaudit.analysis.impact.measure import MOST_ROWS
 from leakaudit.analysis.related.clusters import FEWEST_GROUPS
 from leakaudit.analysis.screening import shortlist
+from leakaudit.checks.hidden_group.fragments import tears
 from leakaudit.checks.hidden_group.grouping import Grouping, Trait
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.stats.grouping import dense_codes, successive
 from leakaudit.stats.hashing import uniform
 from leakaudit.stats.sampling import lowest
-from leakaudit.wording import counted, listed
+from leakaudit.wording import as_code, counted, listed
 
 _SCREEN_ROWS, _MOST_TRAITS, _MOST_CANDIDATES = 6000, 100, 6
 _FEWEST_PAIRS = 20
@@ -112,8 +114,8 @@ def _single(
         frame.group_codes(key.name),
         seen=f"{key.name} looks like an undeclared group: rows with the same value resemble "
         f"each other in {alike}.",
-        fix=f"Declare it with --group and split by {key.name}, for example with GroupKFold. If "
-        "the model is meant for entities that it already knows, declare it with --series.",
+        fix=f"Declare it with --group and split by it: {splitting(data, [key.name])}. If the "
+        "model is meant for entities that it already knows, declare it with --series.",
         phrase=f"when split by {key.name}",
         likeness=likeness,
         certain=likeness >= limits["certain_likeness"]
@@ -134,6 +136,17 @@ def _whole_groups(data: Dataset, name: str) -> Frame:
         return frame.is_labelled() & frame[name].present & (uniform(frame[name].hashes) < share)
 
     return data.fetch(names, keep)
+
+
+def _unchanging(frame: Frame, static: list[str], label: Trait) -> list[str]:
+    """Without the attributes that change now and then, as an age does, and so split an entity."""
+    family = dense_codes(frame.hashed(static))
+    for name in [*static]:
+        others = [other for other in static if other != name]
+        wider = dense_codes(frame.hashed(others))
+        if len(others) >= _STATIC_COLUMNS and tears(family, wider, label, 1):
+            static, family = others, wider
+    return static
 
 
 def _composite(
@@ -162,13 +175,18 @@ def _composite(
         or 3 * len(first) < len(rows)
     ):
         return None
+    static = _unchanging(frame, static, label)
+    family = dense_codes(frame.hashed(static))
+    groups = int((np.bincount(family) > 1).sum())
+    entity = unused_name(data, "entity")
     return Grouping(
         frame,
         family,
-        seen=f"{listed(static)} together look like an undeclared group: {groups:,} of their "
-        "combinations recur, with the same label.",
-        fix="Restore the id of the entity and split by it, or split by these columns: "
-        "GroupKFold with groups=df.groupby(columns).ngroup().",
+        seen=f"{listed(static)} together look like an undeclared group: {groups:,} of "
+        f"their combinations recur{' in a sample' * data.sampled}, with labels that are alike.",
+        fix="Restore the id of the entity and split by it, or make one from these columns: "
+        f"{as_code(f'df[{entity!r}] = df.groupby({static!r}, dropna=False).ngroup()')}, then "
+        f"{splitting(data, [entity])}.",
         phrase="when split by those columns",
         likeness=likeness,
         certain=np.median(np.bincount(family)[family]) <= _SMALL_GROUP,
