@@ -45,6 +45,7 @@ def splitting(data: Dataset, groups: Sequence[str] = (), folds: int = 0) -> str:
     options = [
         ("target", roles.target),
         ("task", spec.task),
+        ("positive", spec.positive),
         *(("group", name) for name in dict.fromkeys([*roles.groups, *groups])),
         ("time", time),
         ("series", roles.series),

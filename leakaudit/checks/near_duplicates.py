@@ -5,6 +5,8 @@ of columns. The null hypothesis is that rows are independent; see `related.chanc
 repeated visits are alike beyond chance too, so the pairs must also behave as copies do.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 
@@ -129,4 +131,4 @@ def _candidate(data: Dataset, frame: Frame, twins: Twins, severity: Severity) ->
     )
     phrase = "with near copies on one side"
     candidate = as_copies(blaming(data, finding, related, at, counterparts[at], phrase))
-    return with_fix_for_copies(data, candidate)
+    return replace(with_fix_for_copies(data, candidate), needs_many_rows=True)

@@ -30,6 +30,9 @@ def on_main_side(side: np.ndarray) -> np.ndarray:
     return (side == sizes.argmax()) | (np.count_nonzero(sizes) > _NAMED_SIDES)
 
 
+_YEARS = 1800, 2200
+
+
 class ColumnProfile(Column):
     """A column in its table. `side` and `content` are those of its Frame."""
 
@@ -118,6 +121,10 @@ class ColumnProfile(Column):
     def is_sorted(self) -> bool:
         """Whether it rises, or falls, through the file."""
         return is_sorted(self.values[self._main_rows])
+
+    @property
+    def holds_years(self) -> bool:
+        return self.is_whole and bool(_YEARS[0] <= self.levels[0] <= self.levels[-1] <= _YEARS[1])
 
     @cached_property
     def is_counter(self) -> bool:

@@ -7,8 +7,6 @@ from leakaudit.checks.hidden_group.grouping import Grouping
 from leakaudit.dataset import Dataset
 from leakaudit.stats.grouping import successive
 
-_YEARS = 1800, 2200
-
 
 def undeclared_clock(data: Dataset, grouping: Grouping) -> str | None:
     """A column that the split follows, and that tells the records of each entity apart in time."""
@@ -22,9 +20,10 @@ def _is_clock(grouping: Grouping, name: str) -> bool:
     column, side = grouping.frame[name], grouping.frame.side
     first, second = successive(grouping.family)
     moves, across = column.values[first] != column.values[second], side[first] != side[second]
-    is_year = column.is_whole and _YEARS[0] <= column.levels[0] <= column.levels[-1] <= _YEARS[1]
     earliest = side == side[np.nanargmin(column.values)]
     # Several records of an entity at one instant are no history, whatever the other side holds.
     stands_still = np.nanmax(column.values[earliest]) == column.levels[0]
     repeats = (earliest[first] & earliest[second]).sum() > across.sum() / 10
-    return bool(moves[across].mean() > 0.5 and (is_year or not (stands_still and repeats)))
+    return bool(
+        moves[across].mean() > 0.5 and (column.holds_years or not (stands_still and repeats))
+    )

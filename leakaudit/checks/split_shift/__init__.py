@@ -31,7 +31,6 @@ _MOST_CONFIRMED = 200
 _CHART_BARS = 12
 _LATER = 0.9  # the share of held-out rows that follow nearly all training rows
 _EVEN, _UNEVEN = 0.98, 0.8  # the rarest class over the commonest
-_YEARS = 1800, 2200
 _PERIODS = "The sides cover different periods, so some drift is expected."
 _RESAMPLED = "The training classes are equal in size, as after resampling, which may explain it."
 
@@ -138,9 +137,7 @@ def _balanced(frame: Frame, pair: Pair) -> bool:
 
 
 def _is_time(column: ColumnProfile) -> bool:
-    if column.kind != "number":
-        return column.kind == "date"
-    return column.is_whole and bool(_YEARS[0] <= column.levels[0] <= column.levels[-1] <= _YEARS[1])
+    return column.holds_years if column.kind == "number" else column.kind == "date"
 
 
 def _fix(units: Units, shifts: list[Shift], ties: list[Tie]) -> str:
