@@ -7,14 +7,14 @@ from functools import reduce
 import numpy as np
 
 from leakaudit.analysis.candidate import Candidate
-from leakaudit.analysis.impact import MATERIAL_GAIN, Measurement, Repair, measure
+from leakaudit.analysis.impact import Measurement, Repair, measure
 from leakaudit.engine.precedence import Judged, contains
 from leakaudit.engine.search import Search, surplus_rows
 from leakaudit.results.findings import Finding, Impact
 from leakaudit.stats.grouping import group_means
 from leakaudit.wording import listed
 
-_NEGLIGIBLE_SHARE = 0.02  # of every class
+_NEGLIGIBLE_SHARE = 0.02
 _FEWEST_MEASURED = 10  # a bootstrap over fewer rows gives too narrow an interval
 
 
@@ -72,16 +72,16 @@ class Scale:
         return listed([*(["the copied rows"] if has_copies else []), *columns])
 
     def _may_move_score(self, finding: Finding) -> bool:
-        """A model gains at most on the blamed rows, so their part of each class bounds the gain."""
+        """A model gains at most on the blamed rows, so their share of the classes bounds the gain."""
         data = self._search.data
         frame = data.labelled.take(data.split.held_out(data.labelled.side))
         if data.sampled or not len(frame):
             return True  # a sample shows only some of the pairs
         blamed = np.isin(frame.rows, finding.offenders.rows)
         if data.has_classes:
-            return bool(np.nanmax(group_means(frame.y.astype(int), blamed)) >= MATERIAL_GAIN)
+            return bool(np.nanmean(group_means(frame.y.astype(int), blamed)) >= _NEGLIGIBLE_SHARE)
         squares = (frame.y - frame.y.mean()) ** 2
-        return bool(squares @ blamed >= MATERIAL_GAIN * squares.sum())
+        return bool(squares @ blamed >= _NEGLIGIBLE_SHARE * squares.sum())
 
     def _confirmed(self, candidate: Candidate, finding: Finding) -> Finding | None:
         measured = self._measurement(candidate)

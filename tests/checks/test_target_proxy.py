@@ -234,3 +234,12 @@ def test_infinities_in_one_class_give_the_label(seed, other):
     assert "gives y exactly, in 1,500 of 1,500 rows" in finding.message
     anywhere = np.where(rng.random(len(table)) < 0.4, np.inf, other(table))
     assert not audit(table.assign(ratio=anywhere), "target-proxy").findings
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(("noise", "severity"), [(0.1, "error"), (1, "warning")])
+def test_classes_that_are_specks_beside_their_gap_are_no_measurement(seed, noise, severity):
+    rng = np.random.default_rng(seed)
+    table = loans(rng)
+    table["reading"] = 5 + 12 * table.y + rng.normal(0, noise, len(table))
+    assert raised(audit(table, "target-proxy")) == [(severity, "target-proxy", ("reading",))]

@@ -1,8 +1,8 @@
 """The shape of classes that one column separates.
 
-Null hypothesis: the column is a measurement, so each class thins out towards the next, however far
-apart they lie. A pile of one value, or an edge where a tail should be, rejects that. So do classes
-that are pressed against both ends of the scale, as a fitted probability is.
+Null hypothesis: the column is a measurement, so each class thins out towards the next. A pile of
+one value, or an edge where a tail should be, rejects that. So do classes that are pressed against
+both ends of the scale, as a fitted probability is, or that are mere specks beside their gap.
 """
 
 from itertools import pairwise
@@ -15,6 +15,7 @@ _PILE = 0.5  # of a class
 _TAIL = 1.8, 3.0  # standard deviations; a flat class ends at 1.73, and mistyped labels lie anywhere
 _THINNEST = 0.2  # of a normal tail, which leaves room for skewed classes
 _PRESSED = 3  # how many times wider the inner flank is than the outer
+_WIDEST_GAP = 40  # standard deviations of the wider class
 _STANDARD_ERRORS = 4
 
 
@@ -41,6 +42,9 @@ def are_bells(values: np.ndarray, classes: np.ndarray, right: np.ndarray, alpha:
     members.sort(key=lambda rows: np.median(values[rows & right]))
     ends = values[members[0] & right], -values[members[-1] & right]
     if all(_upper_spread(end) > _PRESSED * _upper_spread(-end) for end in ends):
+        return False
+    parts = pairwise(values[rows & right] for rows in members)
+    if all(b.mean() - a.mean() > _WIDEST_GAP * max(a.std(), b.std()) for a, b in parts):
         return False
     return all(
         _has_tail(sign * values[rows], right[rows], alpha)

@@ -153,7 +153,7 @@ def by_strength(
 
 
 def _could_be_measured(search: ProxySearch, classifier: Classifier) -> bool:
-    """Bell-shaped classes may lie any distance apart, but not on the label's own values."""
+    """Bell-shaped classes may lie far apart, but not on the label's own values."""
     if classifier.cut is None:
         return False
     known, label = classifier.known, search.frame[search.target]
