@@ -72,7 +72,7 @@ class Scale:
         return listed([*(["the copied rows"] if has_copies else []), *columns])
 
     def _may_move_score(self, finding: Finding) -> bool:
-        """A model gains at most on the blamed rows, so their share of the classes bounds the gain."""
+        """A model gains only on the blamed rows, so their share of the classes bounds that."""
         data = self._search.data
         frame = data.labelled.take(data.split.held_out(data.labelled.side))
         if data.sampled or not len(frame):
