@@ -1,5 +1,6 @@
 """Values dated after the prediction: by their own dates, or by what `available` declares."""
 
+import json
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -13,7 +14,7 @@ from leakaudit.dataset.column import DAY
 from leakaudit.dataset.sides import PURGED
 from leakaudit.errors import InputError
 from leakaudit.results.findings import Finding
-from leakaudit.wording import counted, listed
+from leakaudit.wording import counted, dropping, listed
 
 _MOST_FIXED_TERMS = 6
 _ROWS_PER_TERM = 10
@@ -96,13 +97,30 @@ def _subject(names: Sequence[str]) -> str:
     return f"{listed(names)} {'is' if len(names) == 1 else 'are'}"
 
 
+def _drop_declared(names: Sequence[str]) -> str:
+    it = "it" if len(names) == 1 else "them"
+    return (
+        f"Name {it} with --exclude, or take {it} out of available and drop {it}: {dropping(names)}."
+    )
+
+
+def _how_often(data: Dataset, late: Mapping[str, np.ndarray]) -> str:
+    """`on a later day than sold in 40 of 900 rows`, with a count for each of several columns."""
+    later = f"{'on a later day than' if _moment(data) else 'later than'} {data.roles.time}"
+    rows = len(np.unique(np.concatenate([*late.values()])))
+    aside = ", purged rows aside" * bool((data.sample.side == PURGED).any())
+    each = listed([f"{name} in {len(its):,}" for name, its in late.items()])
+    share = f"{rows:,} of {counted(data.rows, 'row')}{aside}"
+    return f"{later} in {share}" + f" ({each})" * (len(late) > 1)
+
+
 def _after_outcome(data: Dataset, names: Sequence[str]) -> Candidate:
     finding = Finding(
         rule="late-feature",
         severity="error",
         columns=tuple(names),
         message=f"{_subject(names)} declared to be known only after the outcome.",
-        fix="Drop such columns from the features, or name them with --exclude.",
+        fix=_drop_declared(names),
         evidence={"available": AFTER_OUTCOME},
         rows_affected=data.rows,
     )
@@ -125,10 +143,13 @@ def _written_late(data: Dataset, stamped: Mapping[str, str]) -> list[Candidate]:
             severity="error",
             columns=columns,
             message=(
-                f"{_subject(names)} written at {stamp}, which is after {data.roles.time} in "
-                f"{len(rows):,} of {counted(data.rows, 'row')}."
+                f"{_subject(names)} written at {stamp}, which is "
+                f"{_how_often(data, {name: late[name] for name in names})}."
             ),
-            fix="Use the values as they stood at the time, for example with pd.merge_asof.",
+            fix=(
+                f"{_drop_declared(columns)} If earlier values were kept, join those that stood at "
+                f"{data.roles.time} instead, with pd.merge_asof."
+            ),
             evidence={"available": stamp, "late_rows": len(rows)},
             rows_affected=len(rows),
             offenders=offenders(rows),
@@ -140,17 +161,18 @@ def _written_late(data: Dataset, stamped: Mapping[str, str]) -> list[Candidate]:
 def _later_dates(data: Dataset, names: Sequence[str]) -> Candidate:
     late = _late_rows(data, {name: name for name in names})
     rows, time = np.unique(np.concatenate([*late.values()])), data.roles.time
+    planned = json.dumps({names[0]: time}, ensure_ascii=False)  # is YAML too, whatever the names
     finding = Finding(
         rule="late-feature",
         severity="warning",
         columns=tuple(names),
         message=(
-            f"{_subject(names)} later than {time} in {len(rows):,} of {counted(data.rows, 'row')}. "
+            f"{_subject(names)} {_how_often(data, late)}. "
             "A planned date may be known in advance; the date of an event is not."
         ),
         fix=(
-            "Drop it and whatever was computed from it. If it is known in advance, say so in the "
-            f"YAML: available: {{{names[0]}: {time}}}."
+            f"Drop the dates of events, and whatever was computed from them: {dropping(names)}. "
+            f"Declare a planned date in the YAML instead: available: {planned}."
         ),
         evidence={"late_rows": {name: len(each) for name, each in late.items()}},
         rows_affected=len(rows),

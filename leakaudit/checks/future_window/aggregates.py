@@ -98,17 +98,18 @@ def _recipe(source: Signal, blocks: Blocks, measure: Measure, training: np.ndarr
     if blocks.name == "whole-series" and not training.all():
         rivals.append(partial(compute, training))  # what is fitted on the training rows is honest
     text = measure.text(source.phrase, f"{blocks.name} {measure.statistic}")
+    fills = measure is LAST_VALUE and blocks.name == _STEP
     return Recipe(
         source,
-        f"back-filled from {source.phrase}"
-        if measure is LAST_VALUE and blocks.name == _STEP
-        else text,
+        f"back-filled from {source.phrase}" if fills else text,
         "period",
         partial(compute, True),
         tuple(rivals),
         until=blocks.until,
         uses_own_row=measure.uses_own_row,
         picks=measure.statistic in (*PICKED, "range", "last value"),
+        fills=fills,
+        statistic="" if measure.uses_own_row else measure.statistic,
     )
 
 

@@ -6,12 +6,13 @@ import numpy as np
 
 from leakaudit.analysis.candidate import Candidate, Thresholds, offenders
 from leakaudit.analysis.impact import Repair
+from leakaudit.checks.future_window.fixes import fix
 from leakaudit.checks.future_window.proof import Match
 from leakaudit.dataset import Dataset
 from leakaudit.results.findings import Chart, Finding
 from leakaudit.wording import counted, listed
 
-_MOST_BARS = 200
+_MOST_BARS, _MOST_DESCRIBED = 200, 4
 
 
 def candidates(data: Dataset, matches: Sequence[Match], limits: Thresholds) -> list[Candidate]:
@@ -19,15 +20,17 @@ def candidates(data: Dataset, matches: Sequence[Match], limits: Thresholds) -> l
     for match in sorted(matches, key=lambda match: data.features.index(match.column.name)):
         source = "" if match.source is match.column else match.source.name
         by_source.setdefault(source, []).append(match)
-    return [_candidate(data, group, limits) for group in by_source.values()]
+    blamed = {match.column.name for match in matches}
+    return [_candidate(data, group, fix(group, blamed), limits) for group in by_source.values()]
 
 
-def _candidate(data: Dataset, matches: Sequence[Match], limits: Thresholds) -> Candidate:
+def _candidate(
+    data: Dataset, matches: Sequence[Match], remedy: str, limits: Thresholds
+) -> Candidate:
     first, names = matches[0], tuple(match.column.name for match in matches)
-    message = _account(first)
-    if names[1:]:
-        verb = "does" if len(names) == 2 else "do"
-        message += f" So {verb} {listed(names[1:])}."
+    message = " ".join(_account(data, match) for match in matches[:_MOST_DESCRIBED])
+    if rest := names[_MOST_DESCRIBED:]:
+        message += f" For how {listed(rest)} can be rebuilt, see the recipes in --format json."
     rows = np.unique(np.concatenate([_rows(match) for match in matches]))
     slight = all(len(match.slots) < limits["filled_share"] * match.compared for match in matches)
     finding = Finding(
@@ -35,7 +38,7 @@ def _candidate(data: Dataset, matches: Sequence[Match], limits: Thresholds) -> C
         severity="warning" if slight else "error",
         columns=names,
         message=message,
-        fix=_fix(first),
+        fix=remedy,
         evidence={
             "source": first.source.name,
             "recipes": {match.column.name: _recipe(match) for match in matches},
@@ -59,6 +62,8 @@ def _rows(match: Match) -> np.ndarray:
 
 def _affected(data: Dataset, match: Match) -> int:
     """Only some rows were compared, but a column is made in one way throughout."""
+    if not match.column.is_text:
+        return int(data.moments.over([match.column.name]).count[0])
     frame = match.column.line.frame
     return round(data.rows * frame[match.column.name].present.mean())
 
@@ -67,7 +72,7 @@ def _recipe(match: Match) -> str:
     return match.recipe.text + (", rescaled" if match.rescaled and not match.recipe.fitted else "")
 
 
-def _account(match: Match) -> str:
+def _account(data: Dataset, match: Match) -> str:
     recipe, line = match.recipe, match.column.line
     if recipe.reach > 0:
         bound = "up to " if recipe.until is not None else ""
@@ -77,30 +82,15 @@ def _account(match: Match) -> str:
     else:
         reads = f"the label from {counted(-recipe.reach, 'row')} back, inside the horizon"
     within = f" within each {line.key}" if line.key else ""
+    sampled = match.sampled or len(line.frame) < data.rows
+    compared = counted(match.compared, "sampled row" if sampled else "compared row")
     order = ""
     if not line.frame.roles.time:
         order = f", in the order of {line.frame.roles.order or 'the file'}"
     return (
         f"{match.column.name} is {_recipe(match)}{within}, so it reads {reads} "
-        f"({len(match.slots):,} of {counted(match.compared, 'row')} match{order})."
+        f"({len(match.slots):,} of {compared} match{order})."
     )
-
-
-def _fix(match: Match) -> str:
-    recipe, key = match.recipe, match.column.line.key
-    source = f"df{f'.groupby({key!r})' if key else ''}[{match.source.name!r}]"
-    if match.source.is_label:
-        shift = "h" if match.column.line.frame.roles.horizon else "1"
-        note = ", where h rows span the horizon" if shift == "h" else ""
-        return f"Use only labels that are known by then: start from {source}.shift({shift}){note}."
-    if "back-filled" in recipe.text or "interpolated" in recipe.text:
-        return f"Fill missing values from the past only: {source}.ffill()."
-    if recipe.shape == "period":
-        return f"Use the last finished period, or only the rows so far: {source}.expanding()."
-    if len(recipe.offsets) <= 2:
-        return f"Drop it, or look back instead: {source}.shift({recipe.reach})."
-    width = recipe.offsets[-1] - recipe.offsets[0] + 1
-    return f"Take the statistic over a trailing window, {source}.rolling({width}), instead."
 
 
 def _chart(match: Match) -> Chart | None:

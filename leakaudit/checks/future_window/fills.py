@@ -8,6 +8,7 @@ from leakaudit.checks.future_window.proof import Match, Recipe
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.checks.future_window.windows import own_value
 from leakaudit.results.catalog import ALPHA
+from leakaudit.stats.association import standardised
 from leakaudit.stats.tails import poisson_tail
 
 _FEWEST_STRETCHES = 8
@@ -17,6 +18,7 @@ _MARGIN = 1e6  # stretches are far from independent, so their tail is far too sm
 _FAR = (29, 47, 71)
 _RARER_DIRECTION = 0.1
 _FEWEST_SERIES = 3
+_NEARLY_ALL, _IN_STEP = 0.96, 0.9995
 
 
 def fills_from(source: Signal) -> Iterator[Recipe]:
@@ -34,11 +36,24 @@ def fills_from(source: Signal) -> Iterator[Recipe]:
             return start + share[at] * (values[after[at]] - start)
 
         rivals = (own_value, lambda values, at: values[before[at]])
-        return Recipe(source, f"{source.phrase} {text}", "period", compute, rivals, until=until)
+        text = f"{source.phrase} {text}"
+        return Recipe(source, text, "period", compute, rivals, until=until, fills=True)
 
     yield recipe("back-filled", np.ones(len(line)))
     for axis in (line.slots, line.time):
         yield recipe("interpolated", (axis - axis[before]) / (axis[after] - axis[before]))
+
+
+def keeps_known_values(column: Signal, source: Signal) -> bool:
+    """Whether the column is the source, up to scale, wherever that is known: as any fill is."""
+    known = np.isfinite(column.values + source.values)
+    if not known.any():
+        return False
+    pair = np.column_stack([column.values[known], source.values[known]])
+    same = np.abs(pair[:, 0] - pair[:, 1]) <= column.leeway + source.leeway
+    return bool(
+        same.mean() >= _NEARLY_ALL or abs(standardised(pair).prod(axis=1).mean()) > _IN_STEP
+    )
 
 
 def interpolation(column: Signal, sources: Sequence[Signal]) -> Match | None:
@@ -49,9 +64,8 @@ def interpolation(column: Signal, sources: Sequence[Signal]) -> Match | None:
         if straight is not None:
             kinks = ~straight & ~np.isnan(column.values)
             origin = next((s for s in sources if _agrees(s, column, kinks)), column)
-            text = "interpolated between its known values"
-            if origin is not column:
-                text = f"interpolated between values of {origin.name}"
+            ends = "its known values" if origin is column else f"values of {origin.name}"
+            text = f"straight in stretches, as if interpolated between {ends}"
             return _filled(column, origin, text, straight)
     return None
 
@@ -104,11 +118,12 @@ def back_fill(column: Signal) -> Match | None:
     regular = (runs == np.median(runs)).mean() > 0.9
     if not regular and np.count_nonzero(tails) < max(_FEWEST_SERIES, len(set(line.last)) / 4):
         return None
-    return _filled(column, column, "back-filled from its later values", repeats)
+    text = "flat in stretches and missing only at the end, as if back-filled"
+    return _filled(column, column, text, repeats)
 
 
 def _filled(column: Signal, source: Signal, text: str, filled: np.ndarray) -> Match:
     slots, known = column.line.slots, np.flatnonzero(~filled)
     until = known.take(np.searchsorted(known, slots), mode="clip")
-    recipe = Recipe(source, text, "period", own_value, (), until=until)
+    recipe = Recipe(source, text, "period", own_value, (), until=until, fills=True)
     return Match(column, recipe, slots[filled], int(np.isfinite(column.values).sum()), 1, False)

@@ -41,6 +41,8 @@ class Recipe:
     rescalable: bool = True
     recursive: bool = False  # goes on from the column's own values, and so from their rounding
     fitted: int = 0  # how many numbers were estimated from the column
+    fills: bool = False  # gives the source's own values, and later ones where those are missing
+    statistic: str = ""  # of the source, if it is nothing more
 
     @property
     def reach(self) -> int:
@@ -58,6 +60,7 @@ class Match:
     compared: int
     slope: float
     rescaled: bool
+    sampled: bool = False  # more rows could have been compared
 
     @property
     def source(self) -> Signal:
@@ -85,7 +88,8 @@ def prove(column: Signal, recipe: Recipe) -> Match | None:
             trial = _Trial(column, recipe, at, made, line, tolerance)
             to_beat = len(best.slots) / _ALMOST_ALL if best else 0
             if trial.hits.sum() > to_beat and trial.convincing():
-                best = Match(column, recipe, at[trial.hits], len(at), line[0], line != (1, 0))
+                hits, sampled = at[trial.hits], len(comparable) > _MOST_ROWS
+                best = Match(column, recipe, hits, len(at), line[0], line != (1, 0), sampled)
     return best
 
 
@@ -191,6 +195,9 @@ class _Trial:
         if known.any() and fresh.sum() >= _FEWEST_TO_REFIT:
             slope, intercept = _line(rival[known], self.actual[known])
             apart = min(apart, self._differs_from(slope * rival + intercept), key=np.count_nonzero)
+        rival_hits = np.abs(self._scaled(rival) - self.actual) <= 2 * self.tolerance
+        if 2 * rival_hits[apart].sum() > self.hits[apart].sum():
+            return False  # where they differ, the past is right about as often
         coarse = self.recipe.source.is_label or needed == _ALMOST_ALL
         if coarse and self.hits[apart].sum() >= _FEWEST_ROWS:
             return self.hits[apart].mean() >= needed  # a flag differs only where it stands still

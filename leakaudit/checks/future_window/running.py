@@ -72,6 +72,7 @@ def remainders(source: Signal) -> Iterator[Recipe]:
                 until=line.last,
                 picks=name in ("maximum", "minimum"),
                 rescalable=False,  # rescaled, what remains of a sum is the honest running total
+                statistic=name,
             )
 
 
@@ -88,7 +89,10 @@ def ranks(source: Signal) -> Iterator[Recipe]:
 
     for share in (False, True):
         text = f"the whole-series rank of {source.phrase}"
-        yield Recipe(source, text, "period", partial(ranked, share), (own_value,), until=line.last)
+        compute = partial(ranked, share)
+        yield Recipe(
+            source, text, "period", compute, (own_value,), until=line.last, statistic="rank"
+        )
 
 
 def histories(column: Signal, source: Signal, offset: int) -> Iterator[Recipe]:
@@ -97,13 +101,15 @@ def histories(column: Signal, source: Signal, offset: int) -> Iterator[Recipe]:
     named = [(f"expanding {name}", running, 0) for name, running in _RUNNING.items()]
     if not np.isnan(column.values).all():
         named += _resumed(column, line.ahead(source.values, offset), offset)
+    # Along a straight stretch, any value is a blend of the one before it and a later one.
+    straight_on = line.ahead(column.values + column.changes, -1)
     for name, running, fitted in named:
         yield Recipe(
             source,
             f"the {name} of {source.phrase}",
             "shift",
             _ending_at(line, offset, running),
-            (own_value, _ending_at(line, offset - 1, running)),
+            (own_value, _ending_at(line, offset - 1, running), lambda _, at: straight_on[at]),
             offsets=(offset,),
             picks=name.endswith(("maximum", "minimum")),
             recursive=fitted > 0,

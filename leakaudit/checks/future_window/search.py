@@ -170,12 +170,12 @@ class RecipeSearch:
             yield from aggregates.likely_aggregates(source, columns, blocks, self._training)
         if source.is_derived and not source.is_label:
             return
-        recipes = [*fills.fills_from(source)]
+        filled = _following(columns, fills.fills_from(source))
+        yield from (guess for guess in filled if fills.keeps_known_values(guess[0], source))
         if not source.monotone:  # else its rank is a counter, and its least to come is a lead
-            recipes += running.remainders(source)
+            yield from _following(columns, running.remainders(source))
             if self.data.roles.time and _is_worth_ranking(source):
-                recipes += running.ranks(source)
-        yield from _following(columns, recipes)
+                yield from _following(columns, running.ranks(source))
         if source.is_label:
             for offset in self._open_offsets(source, columns):
                 for column in columns:

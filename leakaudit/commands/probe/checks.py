@@ -52,7 +52,8 @@ class Experiments:
             raise Skip("random from run to run")
 
     def _candidate(self, cause: Cause, proof: Proof) -> Candidate:
-        finding, lab, blind = finding_for(cause, proof), self.lab, self.blind
+        lab, blind = self.lab, self.blind
+        finding = finding_for(cause, proof, lab.alterer.roles, lab.holdout.timeline)
         if cause is Cause.SELECTED_BY_LABELS and blind:
             return Candidate(finding, impact=partial(impact_of_selection, lab, blind))
         if cause in SELECTIONS or not finding.columns:

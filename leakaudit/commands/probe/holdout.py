@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.checks.future_window.horizon import open_for
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.sides import PURGED, TEST, VALID
 from leakaudit.errors import InputError
@@ -32,6 +33,13 @@ class Timeline:
     def reaches_far_back(self, rows: np.ndarray, cut: float) -> bool:
         """Whether any of these rows lies in the first half of the time before the cut."""
         return bool(self.time[rows].min() < self.moments[np.searchsorted(self.moments, cut) // 2])
+
+    def are_first_rows(self, rows: np.ndarray, cut: float) -> bool:
+        """Whether those that lie far back fill the very start, where an encoding's would spread."""
+        before = np.searchsorted(self.moments, cut)
+        far = self.time[rows][self.time[rows] < self.moments[before // 2]]
+        ends_soon = far.max() < self.moments[before // 3]
+        return bool(ends_soon and len(far) >= max(2, np.sum(self.time <= far.max()) / 4))
 
 
 @dataclass(frozen=True)
@@ -83,7 +91,7 @@ def _timeline(data: Dataset, frame: Frame, held_out: np.ndarray) -> Timeline | N
         return None
     if data.split.has_folds and not certain:
         return None
-    return Timeline(time, frame.series, data.roles.horizon or 0, certain)
+    return Timeline(time, frame.series, open_for(time, data.roles.horizon or 0), certain)
 
 
 def choose_holdout(data: Dataset, rng: Generator) -> Holdout:

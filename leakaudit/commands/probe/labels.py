@@ -82,7 +82,10 @@ def _in_time(lab: Lab, timeline: Timeline, moves: Moves, proofs: Proofs) -> None
     for name, rows in moves.items():
         early = rows[time[rows] < first]
         if len(early) and timeline.reaches_far_back(early, first):
-            proofs.add(Cause.HELD_OUT_LABELS, _ALL, name, rows)
+            if timeline.certain and timeline.are_first_rows(early, first):
+                proofs.add(Cause.ACROSS_SERIES, _ALL, name, early)
+            else:
+                proofs.add(Cause.HELD_OUT_LABELS, _ALL, name, rows)
     tried: set[float] = set()
     for _ in range(_MOST_CUTS):
         suspects = {name: rows for name, rows in moves.items() if not proofs.blames(name)}

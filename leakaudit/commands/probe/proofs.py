@@ -15,6 +15,7 @@ class Cause(Enum):
     RESAMPLED = auto()
     OWN_LABEL = auto()
     LATER_LABELS = auto()
+    ACROSS_SERIES = auto()
     LATER_ROWS = auto()
     WHOLE_SERIES = auto()
     SELECTED_BY_FEATURES = auto()
@@ -36,7 +37,7 @@ class Moved(NamedTuple):
 class Proof:
     """The columns that one cause moved, or the rows that it made come and go."""
 
-    experiment: str  # completes "With ...,": "only the held-out labels changed"
+    experiments: list[str]  # each completes "With ...,": "only the held-out labels changed"
     columns: dict[str, Moved] = field(default_factory=dict)
     turnover: np.ndarray = field(default_factory=NO_ROWS.copy)
 
@@ -54,7 +55,9 @@ class Proofs(dict[Cause, Proof]):
         rows: np.ndarray = NO_ROWS,
         ahead: int | None = None,
     ) -> None:
-        proof = self.setdefault(cause, Proof(experiment))
+        proof = self.setdefault(cause, Proof([]))
+        if experiment not in proof.experiments:
+            proof.experiments.append(experiment)
         if column is None:
             proof.turnover = np.union1d(proof.turnover, rows)
         else:

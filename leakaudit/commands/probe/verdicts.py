@@ -2,12 +2,17 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from leakaudit.analysis.candidate import offenders
+from leakaudit.checks.future_window.horizon import rows_spanned
+from leakaudit.commands.probe.holdout import Timeline
 from leakaudit.commands.probe.proofs import Cause, Proof
+from leakaudit.dataset.roles import Roles
 from leakaudit.results.findings import Chart, Finding, Severity
 from leakaudit.wording import counted, listed
 
-_CHART_BARS = 12
+_CHART_BARS, _MOST_DESCRIBED = 12, 4
 
 
 class _Wording(NamedTuple):
@@ -18,16 +23,14 @@ class _Wording(NamedTuple):
 
 
 _FIT_ON_TRAIN = "on the training rows only, for example inside a scikit-learn Pipeline"
-_LAG_THE_LABEL = (
-    "Shift the label past its horizon before any window over it: y.shift(1).rolling(5).mean()."
-)
+_LAG_THE_LABEL = "{in_order}, start any window or encoding of the label from {known_labels}."
 _WORDING = {
     Cause.HELD_OUT_LABELS: _Wording(
         "target-encoding",
         "error",
         "{columns} moved in {rows}. A feature must not depend on the labels that it is scored on.",
         "Fit the encoding on the training rows only, or cross-fit it as scikit-learn's "
-        "TargetEncoder does. If these are lags of the label, name the time column with --time.",
+        "TargetEncoder does.{ask_for_time}",
     ),
     Cause.SELECTED_BY_LABELS: _Wording(
         "noise-selection",
@@ -39,8 +42,8 @@ _WORDING = {
     Cause.RESAMPLED: _Wording(
         "oversampled-rows",
         "error",
-        "the resampled output gained, lost or changed training rows, so held-out rows take part "
-        "in the resampling.",
+        "the output gained, lost or changed training rows, as when held-out rows take part in "
+        "resampling.",
         "Resample the training rows only, for example inside an imbalanced-learn Pipeline.",
     ),
     Cause.OWN_LABEL: _Wording(
@@ -56,40 +59,48 @@ _WORDING = {
         "{columns} moved in {rows} before those labels were known{ahead}.",
         _LAG_THE_LABEL,
     ),
+    Cause.ACROSS_SERIES: _Wording(
+        "future-window",
+        "error",
+        "{columns} moved in {rows} before any held-out row, back at the very start, as when a "
+        "window runs on from the end of one series into the next.",
+        _LAG_THE_LABEL,
+    ),
     Cause.LATER_ROWS: _Wording(
         "future-window",
         "error",
         "{columns} moved in {rows} before that time{ahead}.",
-        "Use earlier rows only: rolling() without center=True, ffill() for bfill(), lfilter for "
-        "filtfilt, and shift(1) on a period's aggregate before merging it.",
+        "{in_order}, use earlier rows only: rolling() without center=True, ffill() for bfill(), "
+        "lfilter for filtfilt, and shift(1) on a period's aggregate before merging it.",
     ),
     Cause.WHOLE_SERIES: _Wording(
         "future-window",
         "error",
         "{columns} moved in {rows}, far back in the series and not by one rescaling{ahead}.",
-        "Compute it over the past only, as with expanding().rank() or expanding().mean(), or fit "
-        "it on the training rows.",
+        "{in_order}, use the past only, as with expanding().rank() or expanding().mean(), or fit "
+        "on the training rows.",
     ),
     Cause.SELECTED_BY_FEATURES: _Wording(
         "noise-selection",
         "warning",
-        "the function chose other columns ({columns} came or went). Changing the labels did not "
-        "alter the choice, so it seldom moves a score.",
+        "the function chose other columns ({columns} came or went), so the held-out rows take "
+        "part in the selection.",
         f"Select or prune columns {_FIT_ON_TRAIN}.",
     ),
     Cause.FITTED: _Wording(
         "fitted-on-all-rows",
         "warning",
-        "{columns} moved in {rows} that had not been touched, so a step is fitted on held-out "
-        "rows too. It uses no labels, and seldom moves a score by much.",
+        "{columns} moved in {rows} that had not been touched, as when a step is fitted on "
+        "held-out rows too.",
         f"Fit each step {_FIT_ON_TRAIN}.",
     ),
     Cause.FILTERED: _Wording(
         "fitted-on-all-rows",
         "warning",
-        "the function kept or dropped other training rows ({rows}), so its filter is fitted on "
-        "held-out rows too.",
-        "Compute the filter's limits on the training rows only.",
+        "the function kept or dropped {rows} that had not been touched, so its filter depends on "
+        "held-out rows.",
+        "Compute the filter's limits on the training rows only, and filter on nothing that comes "
+        "after the row.",
     ),
 }
 
@@ -98,13 +109,36 @@ def rule_of(cause: Cause) -> str:
     return _WORDING[cause].rule
 
 
-def finding_for(cause: Cause, proof: Proof) -> Finding:
+def _fix(cause: Cause, roles: Roles, timeline: Timeline | None) -> str:
+    """In the user's own terms: the time, the series, the label and the rows of its horizon."""
+    fix = _WORDING[cause].fix
+    if timeline and timeline.certain and cause is Cause.HELD_OUT_LABELS:
+        fix = _LAG_THE_LABEL  # folds that ignore time would still hand later labels to earlier rows
+    key, wait = next(filter(None, [roles.series, *roles.groups]), None), 1
+    within = f" and within each {key}" if key else ""
+    if timeline:
+        series, time = np.unique(np.column_stack([timeline.series, timeline.time]), axis=0).T
+        wait = rows_spanned(time, series, timeline.horizon)
+        if not key and len(time) < len(timeline.time) / 1.5:
+            within = " and within each series, which --series names"
+    known = f"df{f'.groupby({key!r})' if key else ''}[{roles.target!r}].shift({wait})"
+    ask = " If these are lags of the label, name the time column with --time."
+    return fix.format(
+        in_order=f"In the order of {roles.order or 'the file'}{within}",
+        known_labels=known + f", as the horizon spans {counted(wait, 'row')}" * bool(roles.horizon),
+        ask_for_time="" if roles.time else ask,
+    )
+
+
+def finding_for(cause: Cause, proof: Proof, roles: Roles, timeline: Timeline | None) -> Finding:
     wording = _WORDING[cause]
     reach = {name: moved.ahead for name, moved in proof.columns.items() if moved.ahead}
     ahead = ""
     if reach:
-        furthest = max(reach, key=reach.__getitem__)
-        ahead = f": {furthest} reads at least {counted(reach[furthest], 'row')} ahead"
+        furthest = sorted(reach, key=reach.__getitem__, reverse=True)[:_MOST_DESCRIBED]
+        ahead = ": " + listed(
+            [f"{n} reads at least {counted(reach[n], 'row')} ahead" for n in furthest]
+        )
     seen = wording.seen.format(
         columns=listed([*proof.columns]), rows=counted(len(proof.rows), "row"), ahead=ahead
     )
@@ -113,9 +147,9 @@ def finding_for(cause: Cause, proof: Proof) -> Finding:
         rule=wording.rule,
         severity=wording.severity,
         columns=tuple(proof.columns),
-        message=f"With {proof.experiment}, {seen}",
-        fix=wording.fix,
-        evidence={"experiment": proof.experiment} | ({"rows_ahead": reach} if reach else {}),
+        message=f"With {', or with '.join(proof.experiments)}, {seen}",
+        fix=_fix(cause, roles, timeline),
+        evidence={"experiment": proof.experiments[0]} | ({"rows_ahead": reach} if reach else {}),
         rows_affected=len(proof.rows) or None,
         offenders=offenders(proof.rows),
         chart=Chart("bars", "Rows read ahead", bars) if len(bars) > 1 else None,

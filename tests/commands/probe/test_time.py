@@ -151,3 +151,28 @@ def test_a_frame_keeps_its_index_of_dates():
         return pd.DataFrame({name: window.mean() for name, window in means.items()}).iloc[4:]
 
     assert raised(probed(build, bars().set_index("at"), time="at")) == [(*FUTURE, ("ahead",))]
+
+
+def monthly_panel():
+    table = bars(steps=60, tickers=4)
+    return table.assign(at=np.tile(pd.date_range("2015", periods=60, freq="MS"), 4), y=table.close)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "rule"),
+    [
+        (lambda t: t.y.shift(3).rolling(2).mean(), "future-window"),
+        (lambda t: t.groupby("ticker").y.shift(2), "future-window"),
+        (lambda t: t.groupby("ticker").y.transform("mean"), "target-encoding"),
+    ],
+    ids=["across series", "inside the horizon", "encoding"],
+)
+def test_the_fix_for_a_label_names_the_series_and_the_horizon(recipe, rule):
+    options = {"time": "at", "series": "ticker", "horizon": "3mo"}
+    (finding,) = probed(with_feature(recipe), monthly_panel(), **options).findings
+    assert finding.rule == rule
+    assert "df.groupby('ticker')['y'].shift(3)" in finding.fix
+    assert "--time" not in finding.fix
+    assert "TargetEncoder" not in finding.fix
+    advised = with_feature(lambda t: t.groupby("ticker").y.shift(3))
+    assert probed(advised, monthly_panel(), **options).findings == ()
