@@ -72,3 +72,9 @@ def test_a_count_says_when_it_is_of_a_sample():
     price = walk(0, 2500)
     table = daily(price=price, x=centered(price, 3).mean())
     assert_blamed(table, "2,000 of 2,000 sampled rows", time="day")
+
+
+@pytest.mark.parametrize("seed", [1, 3, 20])
+def test_a_coarse_column_is_no_window_over_its_own_trailing_maximum(seed):
+    level = (walk(seed, 1200) / 12).round()
+    assert not found(daily(level=level, highest=level.rolling(4).max()).dropna(), time="day")

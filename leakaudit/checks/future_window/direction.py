@@ -11,6 +11,7 @@ from functools import cache, partial
 import numpy as np
 
 from leakaudit.checks.future_window.label import first_row_read
+from leakaudit.checks.future_window.past import made_from_the_past, without_inverses
 from leakaudit.checks.future_window.proof import Match
 from leakaudit.checks.future_window.search import RecipeSearch
 from leakaudit.checks.future_window.signals import Signal
@@ -18,7 +19,7 @@ from leakaudit.results.catalog import ALPHA
 
 _FEWEST_ROWS = 50  # for a filler to be told from an ordinary value
 _FEWEST_DEPENDANTS = 2
-_MOST_ROWS, _NEARLY_ALL = 0.6, 0.96
+_MOST_ROWS = 0.6
 
 
 def leaks(search: RecipeSearch, matches: Sequence[Match]) -> list[Match]:
@@ -34,12 +35,7 @@ def leaks(search: RecipeSearch, matches: Sequence[Match]) -> list[Match]:
             search.data.coverage.leave_out("Passed over leads, since the file may be newest first.")
         matches = [match for match in matches if _is_two_sided(match)]
 
-    # Over a short series a window can be undone, so that its source is some weighted sum of it.
-    plain = [m for m in matches if not m.recipe.fitted and m.recipe.shape != "shift"]
-    undone = {(match.source.name, match.column.name) for match in plain}
-    matches = [
-        m for m in matches if not m.recipe.fitted or (m.column.name, m.source.name) not in undone
-    ]
+    matches = without_inverses(matches)
 
     def is_proven(match: Match) -> bool:
         if match.source.is_label or _ends_early(search, match):
@@ -50,7 +46,7 @@ def leaks(search: RecipeSearch, matches: Sequence[Match]) -> list[Match]:
     proven = [match for match in matches if is_proven(match)]
     blamed = {match.column.name for match in proven}
     likely = _self_evident(search, matches, blamed, label_offset)
-    doubted = _made_from_the_past(search, likely, blamed)
+    doubted = made_from_the_past(search, likely, blamed)
     blamed |= {match.column.name for match in likely} - doubted
     shown = {*proven, *likely}
     best: dict[str, Match] = {}
@@ -187,53 +183,4 @@ def _stands_alone(search: RecipeSearch, match: Match, shifts: Sequence[Match]) -
         len({each.column for each in built}) >= _FEWEST_DEPENDANTS
         and any(each.recipe.uses_own_row for each in built)
         and not any(each.recipe.reach == 0 for each in built_on(column))
-    )
-
-
-def _made_from_the_past(
-    search: RecipeSearch, likely: Sequence[Match], blamed: set[str]
-) -> set[str]:
-    """Those of the columns that have an honest account too, or on which their source is built."""
-    columns = list(dict.fromkeys(match.column for match in likely))
-    if not columns:
-        return set()
-    doubted = {
-        match.column.name
-        for match in likely
-        if match.recipe.shape == "period"
-        and search.made_from_the_past([match.source], match.column)
-    }
-    accused = blamed | {column.name for column in columns} - doubted
-    for source in search.sources:
-        if source.name not in accused:
-            past = search.made_from_the_past(columns, source)
-            doubted |= {each.column.name for each in past if not _only_at_the_end(each, likely)}
-    innocent = [s for s in search.signals if s.name not in accused and not s.is_label]
-    return doubted | {
-        column.name
-        for column in columns
-        if all(_holds_a_past_value(match, innocent) for match in likely if match.column is column)
-    }
-
-
-def _only_at_the_end(past: Match, likely: Sequence[Match]) -> bool:
-    """Whether it fits just the last rows, where a centered window over the same source trails."""
-    left = (past.column.line.last - past.column.line.slots)[past.slots]
-    same = (m.recipe for m in likely if m.column is past.column and m.source is past.source)
-    return any(recipe.shape == "centered" and np.median(left) < recipe.reach for recipe in same)
-
-
-def _holds_a_past_value(match: Match, others: Sequence[Signal]) -> bool:
-    """Whether the matching rows hold what another column showed when this one last changed.
-
-    A baseline, a running extreme and a forward fill all do, and so equal a later value of its lag.
-    """
-    column = match.column
-    changed = np.maximum.accumulate(np.where(column.changes != 0, column.line.slots, 0))
-    at = np.unique(changed[match.slots])
-    at = at[column.non_modal[at]]
-    return len(at) > 0 and any(
-        (np.abs(other.values[at] - column.values[at]) <= column.leeway).mean() >= _NEARLY_ALL
-        for other in others
-        if other.name != column.name and other.is_text == column.is_text
     )

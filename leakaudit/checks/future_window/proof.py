@@ -192,12 +192,12 @@ class _Trial:
 
     def _beats(self, rival: np.ndarray, fresh: np.ndarray, needed: float) -> bool:
         apart, known = self._differs_from(self._scaled(rival)), np.isfinite(rival)
+        rival_hits = np.abs(self._scaled(rival) - self.actual) <= self.tolerance
+        if 2 * rival_hits[apart].sum() > self.hits[apart].sum():
+            return False  # where they differ, the past is right about as often
         if known.any() and fresh.sum() >= _FEWEST_TO_REFIT:
             slope, intercept = _line(rival[known], self.actual[known])
             apart = min(apart, self._differs_from(slope * rival + intercept), key=np.count_nonzero)
-        rival_hits = np.abs(self._scaled(rival) - self.actual) <= 2 * self.tolerance
-        if 2 * rival_hits[apart].sum() > self.hits[apart].sum():
-            return False  # where they differ, the past is right about as often
         coarse = self.recipe.source.is_label or needed == _ALMOST_ALL
         if coarse and self.hits[apart].sum() >= _FEWEST_ROWS:
             return self.hits[apart].mean() >= needed  # a flag differs only where it stands still
