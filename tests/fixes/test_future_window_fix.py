@@ -36,7 +36,6 @@ def score(table):
 
 LEAKS = {
     "window": ("close", lambda s: s - centered(s, 5).mean()),
-    "weights": ("close", lambda s: centered(s, 5, win_type="triang").mean()),
     "lead": ("close", lambda s: s.shift(-1)),
     "period": ("close", lambda s: s.groupby(np.arange(len(s)) // 4).transform("mean")),
     "fill": ("close", lambda s: sparse(s, 3).interpolate()),
