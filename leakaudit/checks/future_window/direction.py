@@ -11,6 +11,7 @@ from functools import cache, partial
 import numpy as np
 
 from leakaudit.checks.future_window.label import first_row_read
+from leakaudit.checks.future_window.past import made_from_the_past, without_inverses
 from leakaudit.checks.future_window.proof import Match
 from leakaudit.checks.future_window.search import RecipeSearch
 from leakaudit.checks.future_window.signals import Signal
@@ -34,6 +35,8 @@ def leaks(search: RecipeSearch, matches: Sequence[Match]) -> list[Match]:
             search.data.coverage.leave_out("Passed over leads, since the file may be newest first.")
         matches = [match for match in matches if _is_two_sided(match)]
 
+    matches = without_inverses(matches)
+
     def is_proven(match: Match) -> bool:
         if match.source.is_label or _ends_early(search, match):
             return True
@@ -43,7 +46,7 @@ def leaks(search: RecipeSearch, matches: Sequence[Match]) -> list[Match]:
     proven = [match for match in matches if is_proven(match)]
     blamed = {match.column.name for match in proven}
     likely = _self_evident(search, matches, blamed, label_offset)
-    doubted = _made_from_the_past(search, likely, blamed)
+    doubted = made_from_the_past(search, likely, blamed)
     blamed |= {match.column.name for match in likely} - doubted
     shown = {*proven, *likely}
     best: dict[str, Match] = {}
@@ -181,23 +184,3 @@ def _stands_alone(search: RecipeSearch, match: Match, shifts: Sequence[Match]) -
         and any(each.recipe.uses_own_row for each in built)
         and not any(each.recipe.reach == 0 for each in built_on(column))
     )
-
-
-def _made_from_the_past(
-    search: RecipeSearch, likely: Sequence[Match], blamed: set[str]
-) -> set[str]:
-    """Those of the columns that have an honest account too, or on which their source is built."""
-    columns = list(dict.fromkeys(match.column for match in likely))
-    if not columns:
-        return set()
-    doubted = {
-        match.column.name
-        for match in likely
-        if match.recipe.shape == "period"
-        and search.made_from_the_past([match.source], match.column)
-    }
-    accused = blamed | {column.name for column in columns} - doubted
-    for source in search.sources:
-        if source.name not in accused:
-            doubted |= {each.column.name for each in search.made_from_the_past(columns, source)}
-    return doubted
