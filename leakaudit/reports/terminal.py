@@ -3,6 +3,7 @@
 Text reaches Rich only as `Text` objects, never as strings that it would read as markup.
 """
 
+import re
 from collections.abc import Iterator
 from io import StringIO
 from typing import NamedTuple
@@ -21,6 +22,7 @@ PLAIN_WIDTH = 80
 _WIDEST = 110  # longer lines are hard to read, however wide the window
 _NARROWEST_TEXT = 20
 _GAP = "  "
+_CODE = re.compile(r" ?`([^`]+)`[.,]? ?")
 _COLOURS = {
     "pass": "green",
     "fail": "red",
@@ -37,6 +39,7 @@ class _Paragraph(NamedTuple):
 
     text: Text
     label: Text = Text()
+    is_code: bool = False  # stays on one line, so that it can be pasted
 
 
 def render(report: Result) -> str:
@@ -116,11 +119,16 @@ def _verdict(outline: Outline) -> list[_Paragraph]:
 def _finding(entry: Entry, gutter: int) -> list[_Paragraph]:
     label = _label(entry.label, gutter)
     heading = Text.assemble((entry.finding.rule, "bold"), _GAP, (entry.columns, "bold"))
-    sentences = [Text(sentence) for sentence in entry.sentences]
-    for sentence in sentences:
-        sentence.highlight_regex("^Fix:", "bold")
     indent = Text(" " * len(label))
-    return [_Paragraph(heading, label), *(_Paragraph(text, indent) for text in sentences)]
+    paragraphs = [_Paragraph(heading, label)]
+    for sentence in entry.sentences:
+        # A backtick in a column's name marks no code.
+        has_code = sentence == f"Fix: {entry.fix}" and "`" not in "".join(entry.finding.columns)
+        for place, part in enumerate(_CODE.split(sentence) if has_code else [sentence]):
+            text = Text(part)
+            text.highlight_regex("^Fix:", "bold")
+            paragraphs.append(_Paragraph(text, indent + _GAP * (place % 2), bool(place % 2)))
+    return paragraphs
 
 
 def _laid_out(blocks: list[list[_Paragraph]], console: Console) -> Text:
@@ -133,9 +141,9 @@ def _laid_out(blocks: list[list[_Paragraph]], console: Console) -> Text:
 
 
 def _lines(paragraph: _Paragraph, console: Console) -> Iterator[Text]:
-    text, label = paragraph
+    text, label, is_code = paragraph
     width = max(min(console.width, _WIDEST) - len(label), _NARROWEST_TEXT)
-    for line in text.wrap(console, width):
+    for line in [text] if is_code else text.wrap(console, width):
         line.rstrip()
         line.plain = printable(line.plain)  # a folded word may put `::` at the start of a line
         yield Text.assemble(label, line)
