@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _LF, _CR, _QUOTE = b'\n\r"'
+_BLANK = b" \t\r\n\x1a"
 _QUOTED = rb'"(?:[^"]++|"")*+(?:"|\Z)'  # text may end inside the quotes
 _LINE_BREAK = re.compile(rb"\r\n?|\n")
 _LEADING_BOMS = re.compile(rb"(?<![^\r\n])(?:%s)+" % BOM_UTF8)  # left where files were joined
@@ -88,7 +89,7 @@ def whole_records(text: bytes, delimiter: bytes, header: bytes) -> tuple[Block, 
     is_skipped = _is_skipped(text, ends, delimiter, header)
     dropped = np.flatnonzero(is_skipped & (ends > starts))  # the parser skips empty lines
     kept = zip([0, *ends[dropped]], [*starts[dropped], cut], strict=True)
-    blank = b" \t\r\n\x1a".replace(delimiter, b"")
+    blank = _BLANK.replace(delimiter, b"")
     filled = np.array([at for at in dropped if text[starts[at] : ends[at]].strip(blank)], int)
     block = Block(
         text=b"".join([text[start:stop] for start, stop in kept]),
@@ -140,9 +141,15 @@ def _enclosing_quotes(text: bytes, delimiter: bytes) -> tuple[bytes, np.ndarray]
 
 def _is_skipped(text: bytes, ends: np.ndarray, delimiter: bytes, header: bytes) -> np.ndarray:
     """Whether each record is blank, or repeats the header as where files were joined."""
-    buffers = [None, pa.py_buffer(np.append(0, ends + 1)), pa.py_buffer(text)]
-    rows = pa.Array.from_buffers(pa.large_binary(), len(ends), buffers)
-    skipped = pc.match_substring_regex(rows, rb'^[%s \t\r\n"\x1a]*$' % delimiter)
+    bounds, skipped = np.append(0, ends + 1), np.zeros(len(ends), bool)
+    # Nearly every record shows by its first byte that it is neither.
+    may_open = np.zeros(256, bool)
+    may_open[list(delimiter + _BLANK + b'"' + header[:1])] = True
+    doubtful = np.flatnonzero(may_open[np.frombuffer(text, np.uint8)[bounds[:-1]]])
+    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(text)]
+    rows = pa.Array.from_buffers(pa.large_binary(), len(ends), buffers).take(doubtful)
+    found = pc.match_substring_regex(rows, b'^[%s"]*$' % (delimiter + _BLANK))
     for line_end in (b"\n", b"\r") if header else ():
-        skipped = pc.or_(skipped, pc.starts_with(rows, header + line_end))
-    return skipped.to_numpy(zero_copy_only=False)
+        found = pc.or_(found, pc.starts_with(rows, header + line_end))
+    skipped[doubtful] = found.to_numpy(zero_copy_only=False)
+    return skipped
