@@ -18,8 +18,10 @@ from leakaudit.checks.target_proxy.shapes import are_bells, centres_are_labels
 from leakaudit.dataset.label import MISTYPED_SHARE
 from leakaudit.results.findings import Chart
 from leakaudit.stats.bands import expected_crossings
+from leakaudit.stats.tails import binomial_tail
 
 _FEWEST_ROWS = 50
+_RANK_BINS, _SMALL_BIN = 20, 0.1  # a larger bin is one common value
 _FLAWLESS_ROWS = 1000  # in each of two classes
 _RIVAL_RATIO = 4  # how many times more often rivals must be wrong
 
@@ -74,7 +76,8 @@ def is_exact(search: ProxySearch, classifier: Classifier) -> bool:
     if classifier.error > MISTYPED_SHARE or search.independent.sum() < AMPLE_ROWS:
         return False
     if classifier.cut is None:
-        return classifier.levels <= len(np.unique(search.classes))
+        is_plain = classifier.levels <= len(np.unique(search.classes))
+        return is_plain and not _misses_bunch(search, classifier)
     values, classes = classifier.cut[classifier.known], search.classes[classifier.known]
     ends = np.sort(
         [
@@ -85,6 +88,18 @@ def is_exact(search: ProxySearch, classifier: Classifier) -> bool:
     )[1:-1]
     margin = np.abs(values[:, None] - ends).min(axis=1, initial=np.inf)
     return bool((mistyped(wrong, margin) == wrong).all())
+
+
+def _misses_bunch(search: ProxySearch, classifier: Classifier) -> bool:
+    """Mistyped labels fall anywhere in a column. A good predictor misses at in-between values."""
+    column = search.frame[classifier.columns[0]]
+    if len(classifier.columns) > 1 or column.distinct <= classifier.levels:
+        return False
+    bins = (np.nan_to_num(column.ranks, nan=1) * _RANK_BINS).astype(int)
+    misses, shares = np.bincount(bins, ~classifier.right), np.bincount(bins) / len(bins)
+    total, small = int(misses.sum()), np.flatnonzero((misses > 0) & (shares < _SMALL_BIN))
+    tails = (binomial_tail(int(misses[at]), total, shares[at]) for at in small)
+    return min(tails, default=1) * _RANK_BINS < search.limits["alpha"]
 
 
 def _is_trend(search: ProxySearch) -> bool:
