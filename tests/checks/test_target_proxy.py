@@ -250,7 +250,7 @@ def test_classes_that_are_specks_beside_their_gap_are_no_measurement(seed, noise
 def test_misses_at_in_between_values_are_no_mistyped_labels(seed, mistyped, severity):
     rng = np.random.default_rng(seed)
     table = loans(rng, 2000)
-    table["rival"] = table.y + rng.normal(0, 0.25, 2000)
+    table[[f"rival{k}" for k in range(12)]] = rng.normal(table[["y"]], 0.7, (2000, 12))
     table["votes"] = 3 * table.y
     table.loc[table.query("y == 1").index[:10], "votes"] = [1, 2] * 5
     table.loc[table.query("y == 0").index[:8], "votes"] = 3 if mistyped else [1, 2] * 4
