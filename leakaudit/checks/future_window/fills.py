@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from leakaudit.checks.future_window.proof import Match, Recipe
+from leakaudit.checks.future_window.proof import ALMOST_ALL, Match, Recipe
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.checks.future_window.windows import own_value
 from leakaudit.results.catalog import ALPHA
@@ -18,7 +18,7 @@ _MARGIN = 1e6  # stretches are far from independent, so their tail is far too sm
 _FAR = (29, 47, 71)
 _RARER_DIRECTION = 0.1
 _FEWEST_SERIES = 3
-_NEARLY_ALL, _IN_STEP = 0.96, 0.9995
+IN_STEP = 0.9995
 
 
 def fills_from(source: Signal) -> Iterator[Recipe]:
@@ -51,9 +51,7 @@ def keeps_known_values(column: Signal, source: Signal) -> bool:
         return False
     pair = np.column_stack([column.values[known], source.values[known]])
     same = np.abs(pair[:, 0] - pair[:, 1]) <= column.leeway + source.leeway
-    return bool(
-        same.mean() >= _NEARLY_ALL or abs(standardised(pair).prod(axis=1).mean()) > _IN_STEP
-    )
+    return bool(same.mean() >= ALMOST_ALL or abs(standardised(pair).prod(axis=1).mean()) > IN_STEP)
 
 
 def interpolation(column: Signal, sources: Sequence[Signal]) -> Match | None:

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from leakaudit.checks.future_window.proof import Match
+from leakaudit.checks.future_window.proof import ALMOST_ALL, Match
 from leakaudit.checks.future_window.search import RecipeSearch
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.stats.sampling import thinned
 
-_NEARLY_ALL = 0.96
 _PROBES, _WIDEST = 400, 64
 
 
@@ -71,7 +70,7 @@ def _holds_a_past_value(match: Match, others: Sequence[Signal]) -> bool:
     at = np.unique(changed[match.slots])
     at = at[column.non_modal[at]]
     return len(at) > 0 and any(
-        (np.abs(other.values[at] - column.values[at]) <= column.leeway).mean() >= _NEARLY_ALL
+        (np.abs(other.values[at] - column.values[at]) <= column.leeway).mean() >= ALMOST_ALL
         for other in others
         if other.name != column.name and other.is_text == column.is_text
     )

@@ -17,7 +17,7 @@ Compute = Callable[[np.ndarray, np.ndarray], np.ndarray]  # the source's values,
 Shape = Literal["shift", "forward", "centered", "period"]
 
 _MOST_ROWS, _FIRST_ROWS, _FEWEST_ROWS = 2000, 150, 12
-_ALMOST_ALL, _MOST, _SOME = 0.96, 0.85, 0.3
+ALMOST_ALL, _MOST, _SOME = 0.96, 0.85, 0.3
 _RECIPES = 1e9  # an upper bound on those that a table sees, which share the significance level
 _RARE_MATCH, _COMMON_MATCH, _RARE_NEAR_MISS = 0.03, 0.1, 0.15
 _LINES_TRIED, _FEWEST_TO_REFIT = 8, 6
@@ -86,7 +86,7 @@ def prove(column: Signal, recipe: Recipe) -> Match | None:
     for tolerance in _tolerances(column, recipe, at, made, scaling[0]):
         for line in dict.fromkeys([(1.0, 0.0), scaling]):
             trial = _Trial(column, recipe, at, made, line, tolerance)
-            to_beat = len(best.slots) / _ALMOST_ALL if best else 0
+            to_beat = len(best.slots) / ALMOST_ALL if best else 0
             if trial.hits.sum() > to_beat and trial.convincing():
                 hits, sampled = at[trial.hits], len(comparable) > _MOST_ROWS
                 best = Match(column, recipe, hits, len(at), line[0], line != (1, 0), sampled)
@@ -198,7 +198,7 @@ class _Trial:
         if known.any() and fresh.sum() >= _FEWEST_TO_REFIT:
             slope, intercept = _line(rival[known], self.actual[known])
             apart = min(apart, self._differs_from(slope * rival + intercept), key=np.count_nonzero)
-        coarse = self.recipe.source.is_label or needed == _ALMOST_ALL
+        coarse = self.recipe.source.is_label or needed == ALMOST_ALL
         if coarse and self.hits[apart].sum() >= _FEWEST_ROWS:
             return self.hits[apart].mean() >= needed  # a flag differs only where it stands still
         return self._beyond_chance(apart & fresh, needed)
@@ -219,7 +219,7 @@ class _Trial:
         ordered = line.dated and (line.steps > 0).mean() > _MOST
         chance = self._chance(fresh) if fresh.any() else 1
         if chance > _RARE_MATCH:
-            return _MOST if chance <= _COMMON_MATCH else _ALMOST_ALL
+            return _MOST if chance <= _COMMON_MATCH else ALMOST_ALL
         return _SOME if ordered and sharp else _MOST
 
     def _beyond_chance(self, rows: np.ndarray, needed: float) -> bool:

@@ -24,7 +24,6 @@ _MOST_SOURCES, _MOST_SOURCES_UNTIMED, _MOST_DERIVED_SOURCES = 20, 10, 4
 _MOST_HINTS, _SOURCES_PER_KERNEL = 2, 3
 _MOST_ROOTS, _TRAILED = 3, 2.0
 _PROBES = 100
-_IN_STEP = 0.9995
 
 
 class RecipeSearch:
@@ -238,7 +237,7 @@ def _following(columns: Sequence[Signal], recipes: Iterable[Recipe]) -> Iterator
         equal = hits.sum(axis=0) / (non_modal & known).sum(axis=0)
         pair = (standardised(np.where(known, each, np.nan)) for each in (made, actual))
         fits = np.abs(np.multiply(*pair).mean(axis=0)) * recipe.rescalable
-        close = (equal > aggregates.OFTEN_EQUAL) | (fits > _IN_STEP)
+        close = (equal > aggregates.OFTEN_EQUAL) | (fits > fills.IN_STEP)
         yield from ((columns[i], recipe) for i in np.flatnonzero(close).tolist())
 
 
