@@ -7,10 +7,20 @@ from leakaudit.reports.report import Report
 from leakaudit.results.findings import Finding
 from leakaudit.version import __version__ as __version__
 
-__all__ = ["Finding", "InputError", "LeakError", "Report", "SplitResult", "probe", "scan", "split"]
+__all__ = [
+    "Finding",
+    "InputError",
+    "LeakError",
+    "Report",
+    "SplitResult",
+    "probe",
+    "scan",
+    "split",
+    "watch",
+]
 
 if TYPE_CHECKING:
-    from leakaudit.api import SplitResult, probe, scan, split
+    from leakaudit.api import SplitResult, probe, scan, split, watch
 else:
 
     def __getattr__(name: str) -> object:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from leakaudit.commands.job import Job, prepare, quiet_arithmetic
+from leakaudit.commands.run.session import watch as watch
 from leakaudit.commands.split.result import SplitResult
 from leakaudit.config.keywords import FileName, ProbeOptions, ScanOptions, TableOptions
 from leakaudit.dataset.runners import Progress, no_progress

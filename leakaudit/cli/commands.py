@@ -8,6 +8,7 @@ import typer
 
 from leakaudit.cli import screen
 from leakaudit.cli.flags import CONFIG, DEFAULT_CONFIG, StrictCommand, flags, given, spelt, typed
+from leakaudit.cli.process import as_a_plain_process
 from leakaudit.config import options
 from leakaudit.version import __version__
 
@@ -60,6 +61,28 @@ def scan(data: Data = None, **values: Any) -> int:
     with screen.progress_bar() as progress:
         report = scan_job(job, progress)
     screen.show_report(report, job.spec.format)
+    return report.exit_code
+
+
+@app.command(cls=StrictCommand, epilog=_EXIT_CODES)
+@flags(CONFIG, options.AUDITING, options.REPORTING)
+def run(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="The .py or .ipynb file.")],
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- ARGS]", help="The program's own arguments.")
+    ] = None,
+    **values: Any,
+) -> int:
+    """Audit a training script or notebook as it is.
+
+    FILE is executed once, with your permissions. What it prints goes to standard error.
+    """
+    from leakaudit.commands.run.session import prepare_audit, run_program
+
+    spec = prepare_audit(given(values), [file])
+    with as_a_plain_process():
+        report = run_program(file, arguments or (), spec)
+    screen.show_report(report, spec.format)
     return report.exit_code
 
 

@@ -81,7 +81,7 @@ def _salvaged(arguments: Sequence[str]) -> tuple[Spec, list[str]]:
         with suppress(InputError):
             flagged |= typed_fields({key: typed.get(key)}, Spec)
     files = [fields.get(key) for fields in (described, flagged) for key in _FILES]
-    inputs = filter(None, [*files, *strays, typed.get("config"), typed.get("out")])
+    inputs = filter(None, [*files, *strays, *map(typed.get, ("config", "out", "file"))])
     return Spec(**described | flagged), list(inputs)
 
 

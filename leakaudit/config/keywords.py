@@ -28,22 +28,10 @@ FileName = str | PathLike[str]
 Names = str | Iterable[str]
 
 
-class TableOptions(TypedDict, total=False):
-    """What `split` takes. Each key means what the flag or YAML key of that name does."""
+class AuditOptions(TypedDict, total=False):
+    """What `watch` takes. Each key means what the flag or YAML key of that name does."""
 
     config: FileName | None
-    target: str | None
-    task: Task | None
-    positive: str | float | None
-    group: Names | None
-    time: str | None
-    series: str | None
-    horizon: str | float | timedelta | None
-    split: str | None
-    exclude: Names | None
-    available: Mapping[str, str]
-    date_order: DateOrder | None
-    decimal: Literal[".", ","] | None
     select: Names | None
     ignore: Names | None
     rules: Mapping[str, Mapping[str, Any]]
@@ -56,6 +44,23 @@ class TableOptions(TypedDict, total=False):
     rows_out: FileName | None
     info_sheet: FileName | None
     show_values: bool
+
+
+class TableOptions(AuditOptions, total=False):
+    """What `split` takes."""
+
+    target: str | None
+    task: Task | None
+    positive: str | float | None
+    group: Names | None
+    time: str | None
+    series: str | None
+    horizon: str | float | timedelta | None
+    split: str | None
+    exclude: Names | None
+    available: Mapping[str, str]
+    date_order: DateOrder | None
+    decimal: Literal[".", ","] | None
 
 
 class ProbeOptions(TableOptions, total=False):

@@ -27,6 +27,7 @@ _NEEDS = {
     "sides": _Need(lambda data: data.split.pairs, "no held-out rows", "--split"),
     "features": _Need(lambda data: data.features, "no features left to examine"),
     "predictions": _Need(lambda data: data.spec.predictions, "no predictions", "--predictions"),
+    "program": _Need(lambda data: False, "a table does not show it", "leakaudit run"),
 }
 
 

@@ -11,6 +11,7 @@ from leakaudit.analysis.candidate import Candidate, Check, Skip
 from leakaudit.dataset import Dataset
 from leakaudit.dataset.coverage import Coverage
 from leakaudit.dataset.runners import Progress
+from leakaudit.engine.verdict import thresholds_of
 from leakaudit.errors import InputError, described, is_out_of_memory
 from leakaudit.results import catalog
 from leakaudit.results.findings import RuleRun
@@ -70,9 +71,7 @@ class Search:
         return self.candidates[known:]
 
     def _examine(self, rule: catalog.Rule, rows: np.ndarray) -> tuple[RuleRun, Sequence[Candidate]]:
-        spec = self.data.spec
-        override = spec.rules.get(rule.id)
-        limits = rule.thresholds | (override.thresholds if override else {})
+        limits = thresholds_of(rule, self.data.spec)
         data = replace(self.unexplained(rows), coverage=Coverage())
         try:
             outcome = self._checks[rule.id](data, limits, self.rng(rule.id))

@@ -6,6 +6,7 @@ from datetime import date
 
 from leakaudit.config.spec import Spec
 from leakaudit.engine.acceptance import with_acceptances
+from leakaudit.results.catalog import Rule
 from leakaudit.results.findings import SEVERITIES, DataSummary, Finding, Result, RuleRun
 
 NOT_SELECTED = "not selected"
@@ -13,6 +14,11 @@ NOT_SELECTED = "not selected"
 
 def is_selected(rule: str, spec: Spec) -> bool:
     return (not spec.select or rule in spec.select) and rule not in spec.ignore
+
+
+def thresholds_of(rule: Rule, spec: Spec) -> dict[str, float]:
+    override = spec.rules.get(rule.id)
+    return rule.thresholds | (override.thresholds if override else {})
 
 
 def as_configured(finding: Finding, spec: Spec) -> Finding:

@@ -3,7 +3,15 @@
 from typing import Any
 
 from leakaudit.reports.limits import Limits, fitted, json_text, plain
-from leakaudit.results.findings import Accepted, DataSummary, Finding, Impact, Result, RuleRun
+from leakaudit.results.findings import (
+    Accepted,
+    DataSummary,
+    Finding,
+    Impact,
+    Location,
+    Result,
+    RuleRun,
+)
 from leakaudit.version import __version__
 
 SCHEMA_VERSION = 1
@@ -59,8 +67,16 @@ def finding_fields(finding: Finding, limits: Limits) -> dict[str, Any]:
         "rows_affected": finding.rows_affected,
         "fingerprint": finding.fingerprint,
         "impact": _impact(finding.impact, limits) if finding.impact else None,
+        "location": _location(finding.location, limits),
+        "scored_at": _location(finding.scored_at, limits),
     }
     return fields | {"values": plain(finding.values, limits)} if finding.values else fields
+
+
+def _location(place: Location | None, limits: Limits) -> dict[str, Any] | None:
+    if place is None:
+        return None
+    return {"file": plain(place.file, limits), "line": place.line, "cell": place.cell}
 
 
 def _impact(impact: Impact, limits: Limits) -> dict[str, Any]:

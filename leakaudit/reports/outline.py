@@ -30,6 +30,7 @@ class Entry:
     values: str
     fix: str
     acceptance: str
+    code: list[tuple[str, str]]  # where it leaked and was scored, each with the line's text
 
     @property
     def label(self) -> str:
@@ -43,7 +44,9 @@ class Entry:
     def sentences(self) -> list[str]:
         """Everything but the heading, in reading order."""
         advice = self.acceptance or (self.fix and f"Fix: {self.fix}")
-        return list(filter(None, (self.message, self.impact, self.rows, self.values, advice)))
+        code = (f"{place}: {text}" for place, text in self.code)
+        said = self.message, *code, self.impact, self.rows, self.values, advice
+        return list(filter(None, said))
 
 
 @dataclass(frozen=True)
@@ -149,4 +152,9 @@ def _entry(finding: Finding, limits: Limits, fails: bool = False, acceptance: st
         values=values and shown(f"Example values: {values}.", limits),
         fix=shown(finding.fix, limits),
         acceptance=shown(acceptance, limits),
+        code=[
+            (shown(f"{verb} at {place}", limits), shown(place.code, limits))
+            for verb, place in (("Leaks", finding.location), ("Scored", finding.scored_at))
+            if place
+        ],
     )

@@ -9,7 +9,7 @@ from leakaudit.reports.limits import Limits, json_text
 from leakaudit.reports.outline import Entry, Outline, written
 from leakaudit.reports.text import clipped
 from leakaudit.results import catalog
-from leakaudit.results.findings import Result
+from leakaudit.results.findings import Location, Result
 from leakaudit.version import __version__
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
@@ -91,17 +91,29 @@ def _notifications(outline: Outline) -> list[dict[str, Any]]:
     ]
 
 
+def _place(location: Location) -> dict[str, Any]:
+    region = _HEADER | {"startLine": location.file_line, "endLine": location.file_line}
+    del region["endColumn"]  # so that it reaches the end of the line
+    return {
+        "physicalLocation": {"artifactLocation": {"uri": _uri(location.file)}, "region": region}
+    }
+
+
 def _result(entry: Entry, uri: str, limits: Limits) -> dict[str, Any]:
     fields = finding_fields(entry.finding, limits)
+    places = [_place(at) for at in (entry.finding.location, entry.finding.scored_at) if at]
+    header = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": _HEADER}}
     result = {
         "ruleId": entry.finding.rule,
         # GitHub ignores suppressions, so only a low level keeps an accepted finding from blocking.
         "level": _LEVELS[entry.label],
         "message": _message("\n".join(entry.sentences)),
-        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": _HEADER}}],
+        "locations": places[:1] or [header],
         "partialFingerprints": {"primaryLocationLineHash": f"{entry.finding.fingerprint}:1"},
         "properties": {name: fields[name] for name in _PROPERTIES},
     }
+    if places[1:]:
+        result["relatedLocations"] = [places[1] | {"message": _message("Scored here.")}]
     if entry.acceptance:
         suppression = {"kind": "external", "status": "accepted", "justification": entry.acceptance}
         result["suppressions"] = [suppression]

@@ -121,7 +121,12 @@ def _finding(entry: Entry, gutter: int) -> list[_Paragraph]:
     heading = Text.assemble((entry.finding.rule, "bold"), _GAP, (entry.columns, "bold"))
     indent = Text(" " * len(label))
     paragraphs = [_Paragraph(heading, label)]
+    code = {f"{place}: {text}": (place, text) for place, text in entry.code}
     for sentence in entry.sentences:
+        if sentence in code:
+            paragraphs.append(_Paragraph(Text(f"{code[sentence][0]}:", "dim"), indent, True))
+            paragraphs.append(_Paragraph(Text(code[sentence][1]), indent + _GAP, True))
+            continue
         # A backtick in a column's name marks no code.
         has_code = sentence == f"Fix: {entry.fix}" and "`" not in "".join(entry.finding.columns)
         for place, part in enumerate(_CODE.split(sentence) if has_code else [sentence]):

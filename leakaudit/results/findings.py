@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from hashlib import sha256
+from pathlib import PurePath
 from typing import Any, Literal
 
 Severity = Literal["error", "warning", "info"]
@@ -57,6 +58,22 @@ class Offenders:
 
 
 @dataclass(frozen=True)
+class Location:
+    """A line of a program. Lines and cells count from 1, and a notebook's lines within the cell."""
+
+    file: str
+    line: int
+    cell: int | None = None
+    code: str = ""
+    file_line: int = 1  # in the file as it is stored, which for a notebook is JSON
+    repeat: int = 0  # how many earlier findings of the rule are on lines that read the same
+
+    def __str__(self) -> str:
+        within = f", cell {self.cell}, line " if self.cell else ":"
+        return f"{self.file}{within}{self.line}"
+
+
+@dataclass(frozen=True)
 class Finding:
     """One cause of leakage. Only `values` may hold ids or cell values."""
 
@@ -72,6 +89,8 @@ class Finding:
     impact: Impact | None = None
     chart: Chart | None = field(default=None, repr=False)
     values: tuple[str, ...] = ()  # a few examples; emptied unless the user asks for them
+    location: Location | None = None  # the call that leaked, in a program that was watched
+    scored_at: Location | None = None  # and the one that scored
 
     @property
     def rows(self) -> tuple[int, ...]:
@@ -80,8 +99,16 @@ class Finding:
 
     @property
     def fingerprint(self) -> str:
-        """An identity that survives a refresh of the data."""
-        identity = json.dumps([self.rule, sorted(self.columns), sorted(self.sides)])
+        """An identity that survives a refresh of the data, and edits to other lines of code."""
+        parts: list[Any] = [self.rule, sorted(self.columns), sorted(self.sides)]
+        if place := self.location:
+            parts = [
+                self.rule,
+                PurePath(place.file).name,
+                "".join(place.code.split()),
+                place.repeat,
+            ]
+        identity = json.dumps(parts)
         return sha256(identity.encode()).hexdigest()[:16]
 
 

@@ -1,31 +1,15 @@
 """One call of the feature function: seeded, on its own copy of the table, and counted."""
 
-import random
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from leakaudit.commands.probe.output import Output, read_output
 from leakaudit.commands.probe.user_code import FeatureFunction, running
+from leakaudit.commands.user_code import seeded
 from leakaudit.dataset.runners import Progress
 
 MOST_CALLS = 20
-
-
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """The global generators start alike in every call, and are then put back."""
-    states = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(seed)
-    np.random.seed(seed % 2**32)  # noqa: NPY002
-    try:
-        yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])  # noqa: NPY002
 
 
 @dataclass(frozen=True)
@@ -67,6 +51,6 @@ class Caller:
         self.progress("Running the function", self.calls, max(MOST_CALLS, self.calls + 1))
         self.calls += 1
         given = self.axes.restored(table)
-        with _seeded(self.seed), running(what):
+        with seeded(self.seed), running(what):
             result = self.function(given)
         return read_output(result, table.columns, self.target)

@@ -1,20 +1,17 @@
 """Loading and calling the user's function, and reporting its failures in its own terms."""
 
-import ctypes
-import os
 import sys
-import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
 from typing import Any
 
+from leakaudit.commands.user_code import own_traceback, printing_to_stderr
 from leakaudit.errors import InputError, unknown_name
 
 FeatureFunction = Callable[[Any], Any]
-_STDOUT, _STDERR = 1, 2
 
 
 class UserCodeError(InputError):
@@ -25,45 +22,15 @@ class UserCodeError(InputError):
         self.traceback = traceback
 
 
-def _own_traceback(error: BaseException) -> str:
-    report = traceback.TracebackException.from_exception(error)
-    ours = (str(Path(__file__).parent), "<frozen importlib", contextmanager.__code__.co_filename)
-    while report.stack and report.stack[0].filename.startswith(ours):
-        del report.stack[0]
-    return "".join(report.format())
-
-
-def _flush_stdout() -> None:
-    for stream in filter(None, (sys.stdout, sys.__stdout__)):
-        stream.flush()
-    if os.name == "posix":
-        ctypes.CDLL(None).fflush(None)  # compiled libraries print through C's own buffer
-
-
-@contextmanager
-def _printing_to_stderr() -> Iterator[None]:
-    """Standard output belongs to the report, also against child processes and C code."""
-    _flush_stdout()
-    saved = os.dup(_STDOUT)
-    os.dup2(_STDERR, _STDOUT)
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    finally:
-        _flush_stdout()
-        os.dup2(saved, _STDOUT)
-        os.close(saved)
-
-
 @contextmanager
 def running(what: str) -> Iterator[None]:
     """Wraps user code. `what` completes "... raised KeyError"."""
-    with _printing_to_stderr():
+    with printing_to_stderr():
         try:
             yield
         except (Exception, SystemExit) as error:
             message = f"{what} raised {type(error).__name__}."
-            raise UserCodeError(message, _own_traceback(error)) from error
+            raise UserCodeError(message, "".join(own_traceback(error).format())) from error
 
 
 def load_function(reference: str) -> FeatureFunction:

@@ -1,0 +1,49 @@
+"""The settings of the `leakaudit` process, which a program that it runs must not inherit."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+TERMINATED = 143  # as a shell reports SIGTERM
+_ALLOCATIONS_PER_COLLECTION = 500_000  # imports make many objects and little garbage
+_USUAL_COLLECTION = gc.get_threshold()
+
+
+class Terminated(BaseException):
+    """SIGTERM, raised so that a cancelled CI job cleans up its half-written files."""
+
+
+def _terminate(number: int, frame: object) -> None:
+    raise Terminated
+
+
+def begin() -> None:
+    signal.signal(signal.SIGTERM, _terminate)
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+
+
+def end() -> None:
+    gc.freeze()  # or Python searches every module for cycles on its way out
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again on its way out, complain and change the exit code
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        except ValueError:  # a program has closed it
+            pass
+    with suppress(OSError):
+        os.dup2(2, 1)  # what a program's exit handlers print is no part of the report
+
+
+@contextmanager
+def as_a_plain_process() -> Iterator[None]:
+    """With so few collections, a program's garbage would pile up."""
+    ours = gc.get_threshold()
+    gc.set_threshold(*_USUAL_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*ours)

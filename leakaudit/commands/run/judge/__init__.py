@@ -1,0 +1,1 @@
+"""What the record of a run shows, decided from the rows that were scored."""

@@ -1,0 +1,135 @@
+"""Choices that were made on the rows whose score is final."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import NormalDist
+
+from leakaudit.analysis.candidate import Thresholds
+from leakaudit.commands.run.judge.join import Overlap
+from leakaudit.commands.run.judge.leak import Leak, evidence_of, rows_among
+from leakaudit.commands.run.judge.lineage import Use
+from leakaudit.commands.run.judge.scores import Scores, by_site, training_of, use_of
+from leakaudit.commands.run.record.events import Fit, Score
+from leakaudit.commands.run.record.labels import label_bits
+from leakaudit.results.findings import Finding
+from leakaudit.wording import counted
+
+RULE = "tuned-on-test"
+_VALIDATE = "a validation set cut from the training rows, and score the test rows once, at the end."
+_FEWEST_ROWS = 10  # fewer are one step of a walk forward, and not a test set
+
+
+def _error(fit: Fit, score: Score, overlap: Overlap, did: str, fix: str) -> Leak:
+    rows = rows_among(overlap, fit, score)
+    message = f"{fit.name} {did} on {rows} that are scored, and no untouched rows are scored."
+    evidence = evidence_of(fit.name, overlap)
+    return Leak(Finding(RULE, "error", (), message, fix, evidence), fit.site, score)
+
+
+def _early_stopping(scores: Scores, finals: Sequence[Score]) -> Iterator[Leak]:
+    for loop in by_site(each for each in finals if each.fit and each.fit.stopped_on).values():
+        score = loop[0]
+        assert score.fit is not None
+        for matrix in score.fit.stopped_on:
+            watched = Use(matrix, score.fit.time, score.fit.matrix)
+            overlap = scores.lineage.shared(use_of(score), watched)
+            if overlap.is_shown and not scores.has_untouched(score, watched, score.fit.time):
+                yield _error(
+                    score.fit, score, overlap, "chose when to stop", f"Stop on {_VALIDATE}"
+                )
+
+
+def _follows(fit: Fit, search: Fit) -> bool:
+    """Whether a model has the settings that the search chose."""
+    if fit.time < search.time or fit.tries:
+        return False
+    is_alike = search.model.removesuffix("CV") == fit.model and search.choice <= fit.setting
+    return fit.search is search or (bool(search.choice) and is_alike)
+
+
+def _searches(scores: Scores, finals: Sequence[Score]) -> Iterator[Leak]:
+    for search in {each.site: each for each in reversed(scores.log.searches)}.values():
+        searched = training_of(search)
+        # A later round of a loop has a search of its own.
+        others = (s.time for s in scores.log.searches if s.site == search.site and s is not search)
+        end = min(others, default=scores.log.time + 1)
+        later = (s for s in finals if s.fit and s.time < end and _follows(s.fit, search))
+        for loop in by_site(later).values():
+            overlap = scores.lineage.shared(use_of(loop[0]), searched)
+            if overlap.is_shown and not scores.has_untouched(loop[0], searched):
+                fix = "Search on the training rows only, or pass the search to cross_val_score."
+                yield _error(search, loop[0], overlap, "chose the model's settings", fix)
+
+
+def _luck(tries: int, rows: int, is_classifier: bool) -> tuple[float, str]:
+    """What the best of so many independent tries gains on average, by Blom's approximation."""
+    errors = NormalDist().inv_cdf((tries - 0.375) / (tries + 0.25))
+    if is_classifier:
+        gain = errors * 0.5 / rows**0.5
+        return gain, f"can add up to {gain:.2g} to the best accuracy"
+    gain = errors / (2 * rows) ** 0.5
+    return gain, f"can take about {gain:.1%} off the best RMSE"
+
+
+def _comparison(fit: Fit, score: Score, tries: int, is_sweep: bool) -> Leak:
+    rows = score.matrix.size
+    gain, effect = _luck(tries, rows, fit.is_classifier)
+    tried = f"{tries:,} settings of {fit.model}" if is_sweep else counted(tries, "model")
+    message = (
+        f"{tried} are scored on the same {counted(rows, 'row')}, and nothing else is held out. "
+        f"Over that many tries, luck {effect}."
+    )
+    evidence = {"step": fit.name, "models_tried": tries, "held_out_rows": rows, "luck": gain}
+    finding = Finding(
+        RULE, "warning" if is_sweep else "info", (), message, f"Choose on {_VALIDATE}", evidence
+    )
+    return Leak(finding, fit.site, score)
+
+
+def _rows_key(score: Score) -> object:
+    """The labels stay the same while the features are tried in several forms."""
+    return label_bits(score.labels, score.matrix).tobytes() if score.labels else score.matrix
+
+
+def _sweeps(scores: Scores, finals: Sequence[Score], least: float) -> Iterator[Leak]:
+    tried: dict[object, dict[object, tuple[Fit, Score]]] = defaultdict(dict)
+    for score in finals:
+        if (fit := score.fit) and score.matrix.size >= _FEWEST_ROWS:
+            tried[_rows_key(score)].setdefault(
+                (fit.model, fit.setting, fit.matrix.width), (fit, score)
+            )
+    told = set()
+    for tries in (list(each.values()) for each in tried.values() if len(each) > 1):
+        in_loops = Counter((fit.site, fit.model) for fit, _ in tries)
+        by_model = Counter(fit.model for fit, _ in tries)
+        sweeps = [
+            (fit, score)
+            for fit, score in tries
+            if in_loops[fit.site, fit.model] >= least or by_model[fit.model] >= 2 * least
+        ]
+        fit, score = max(
+            sweeps, key=lambda each: in_loops[each[0].site, each[0].model], default=tries[-1]
+        )
+        if fit.site not in told and not scores.has_untouched(score, use_of(score)):
+            yield _comparison(
+                fit, score, by_model[fit.model] if sweeps else len(tries), bool(sweeps)
+            )
+        told.add(fit.site)
+
+
+def _searches_alone(scores: Scores, least: float) -> Iterator[Leak]:
+    """The best score of a search is that of a sweep."""
+    if any(s.kind == "cross-validation" and s.fit and s.fit.tries for s in scores.held_out):
+        return  # a nested one gives the score
+    for loop in by_site(each for each in scores.held_out if each.kind == "search").values():
+        score = loop[-1]
+        if score.fit and score.fit.tries > 1 and not scores.has_untouched(score, use_of(score)):
+            yield _comparison(score.fit, score, score.fit.tries, score.fit.tries >= least)
+
+
+def tuning_on_scored_rows(scores: Scores, limits: Thresholds) -> Iterator[Leak]:
+    finals = [each for each in scores.held_out if each.kind in ("prediction", "cross-validation")]
+    yield from _early_stopping(scores, finals)
+    yield from _searches(scores, finals)
+    yield from _sweeps(scores, finals, limits["settings"])
+    yield from _searches_alone(scores, limits["settings"])

@@ -1,0 +1,28 @@
+"""Run a script as `python FILE ARGS` would."""
+
+import builtins
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import ModuleType
+
+
+@contextmanager
+def as_main(file: str, arguments: Sequence[str]) -> Iterator[ModuleType]:
+    """A new `__main__`, with the arguments and the import path that the file would get."""
+    module, saved = ModuleType("__main__"), (sys.modules["__main__"], sys.argv, sys.path[:])
+    vars(module)["__builtins__"] = builtins
+    sys.modules["__main__"], sys.argv = module, [file, *arguments]
+    sys.path.insert(0, str(Path(file).resolve().parent))
+    try:
+        yield module
+    finally:
+        sys.modules["__main__"], sys.argv, sys.path[:] = saved
+
+
+def run_script(file: str, module: ModuleType) -> None:
+    module.__file__ = path = str(Path(file).absolute())
+    module.__loader__ = SourceFileLoader("__main__", path)
+    exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(module))
