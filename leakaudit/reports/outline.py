@@ -44,7 +44,7 @@ class Entry:
     def sentences(self) -> list[str]:
         """Everything but the heading, in reading order."""
         advice = self.acceptance or (self.fix and f"Fix: {self.fix}")
-        code = (f"{place}: {text}" for place, text in self.code)
+        code = map(": ".join, self.code)
         said = self.message, *code, self.impact, self.rows, self.values, advice
         return list(filter(None, said))
 
@@ -139,6 +139,17 @@ def _lines(texts: Sequence[str], limits: Limits) -> list[str]:
     return lines if len(lines) == len(texts) else [*lines, f"and {len(texts) - len(lines):,} more"]
 
 
+def _code(finding: Finding, limits: Limits) -> list[tuple[str, str]]:
+    places = {"Called": finding.location, "Scored": finding.scored_at}
+    if str(finding.location) == str(finding.scored_at):
+        del places["Scored"]
+    return [
+        (shown(f"{verb} at {place}", limits), shown(place.code, limits))
+        for verb, place in places.items()
+        if place
+    ]
+
+
 def _entry(finding: Finding, limits: Limits, fails: bool = False, acceptance: str = "") -> Entry:
     rows = ", ".join(map(str, finding.rows[:_EXAMPLE_ROWS]))
     values = ", ".join(finding.values)
@@ -152,9 +163,5 @@ def _entry(finding: Finding, limits: Limits, fails: bool = False, acceptance: st
         values=values and shown(f"Example values: {values}.", limits),
         fix=shown(finding.fix, limits),
         acceptance=shown(acceptance, limits),
-        code=[
-            (shown(f"{verb} at {place}", limits), shown(place.code, limits))
-            for verb, place in (("Leaks", finding.location), ("Scored", finding.scored_at))
-            if place
-        ],
+        code=_code(finding, limits),
     )

@@ -121,7 +121,7 @@ def _finding(entry: Entry, gutter: int) -> list[_Paragraph]:
     heading = Text.assemble((entry.finding.rule, "bold"), _GAP, (entry.columns, "bold"))
     indent = Text(" " * len(label))
     paragraphs = [_Paragraph(heading, label)]
-    code = {f"{place}: {text}": (place, text) for place, text in entry.code}
+    code = {": ".join(each): each for each in entry.code}
     for sentence in entry.sentences:
         if sentence in code:
             paragraphs.append(_Paragraph(Text(f"{code[sentence][0]}:", "dim"), indent, True))

@@ -69,8 +69,7 @@ class Location:
     repeat: int = 0  # how many earlier findings of the rule are on lines that read the same
 
     def __str__(self) -> str:
-        within = f", cell {self.cell}, line " if self.cell else ":"
-        return f"{self.file}{within}{self.line}"
+        return f"{self.file}{f', cell {self.cell}' if self.cell else ''}, line {self.line}"
 
 
 @dataclass(frozen=True)

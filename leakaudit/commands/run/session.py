@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -17,9 +18,10 @@ from leakaudit.config import options as known
 from leakaudit.config.keywords import AuditOptions
 from leakaudit.config.merge import build_spec
 from leakaudit.config.spec import Spec
-from leakaudit.errors import InputError, unknown_name
+from leakaudit.errors import InputError, described, unknown_name
 from leakaudit.reports.files import check_outputs, report_paths, void_reports, write_reports
 from leakaudit.reports.report import Report
+from leakaudit.results.findings import DataSummary
 
 _KEYS = (*known.AUDITING, *known.REPORTING, "rules", "accept")
 
@@ -60,7 +62,11 @@ def _reported(
 ) -> Report:
     from leakaudit.commands.run.judge.verdict import judged
 
-    report = Report.of(judged(recorder, since, spec, source, error, notes))
+    try:
+        report = Report.of(judged(recorder, since, spec, source, error, notes))
+    except Exception as fault:  # which must not break the code around a watched block
+        said = f"leakaudit crashed, which is a fault in it: {described(fault, spec.show_values)}"
+        report = Report("incomplete", DataSummary(source), error=error or said)
     write_reports(report, spec)
     return report
 
@@ -97,6 +103,12 @@ def watch(**options: Unpack[AuditOptions]) -> Iterator[Watch]:
     finally:
         with chdir(folder):
             audit._report = _reported(recorder, since, spec, place.file if place else "", error)
+
+
+def _print_traceback(error: BaseException) -> None:
+    report = own_traceback(error)
+    report.stack[:] = dropwhile(lambda frame: not is_users(frame.filename), report.stack[:])
+    print(*report.format(), sep="", end="", file=sys.stderr)
 
 
 def _number(exit_code: object) -> int:
@@ -138,7 +150,7 @@ def run_program(file: str, arguments: Sequence[str], spec: Spec) -> Report:
             if stop.code:
                 error = f"The program exited with code {_number(stop.code)}."
         except Exception as raised:
-            print(*own_traceback(raised).format(), sep="", end="", file=sys.stderr)
+            _print_traceback(raised)
             error = _failure("The program", raised, recorder.places, spec)
         _wait_for_threads(threads)
     del module  # its tables make room for the audit's

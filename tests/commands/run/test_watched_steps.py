@@ -7,7 +7,7 @@ from tests.commands.run.watched import audited, check
 LEAKY = {
     "scaled, then columns dropped, cast and reordered": """
         z = pd.DataFrame(RobustScaler().fit_transform(features))  # warning fitted-on-all-rows
-        report(z[[9, 3, 1]].astype("float32").assign(raw=features.f0))""",
+        report(z[[9, 3, 1]].astype("float32").assign(raw=features.f0).to_numpy())""",
     "fitted on all, applied to each side": """
         step = MinMaxScaler().fit(features)  # warning fitted-on-all-rows
         learner.fit(step.transform(x_fit), y_fit).score(step.transform(x_held), y_held)""",

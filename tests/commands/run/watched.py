@@ -65,7 +65,7 @@ def check(body, seed=0, rows=400, **options):
     lines = enumerate(source(body, seed, rows).splitlines(), 1)
     due = {(*mark.groups(), number) for number, line in lines if (mark := _MARK.search(line))}
     found = [f for f in report.findings if f.location or f.severity != "info"]
-    assert report.error is None
+    assert report.error is None, report.error
     assert {(f.severity, f.rule, f.location and f.location.line) for f in found} == due, report
     assert len(found) == len(due)
     return report

@@ -167,6 +167,12 @@ def equal_columns(new: Matrix, old: Matrix, rows: np.ndarray) -> dict[int, int]:
     return {at: by_key[key] for at, key in keys if key in by_key and varies[at]}
 
 
+def _to_a_sample(rows: np.ndarray, chance: float, rate: float) -> Link:
+    """A row outside the sample can still meet another with the same few values."""
+    reach = chance + (1 - chance) * rate
+    return Link(rows, chance / reach, reach)
+
+
 def column_link(new: Matrix, old: Matrix, beside: Matrix | None = None) -> Link | None:
     """By whichever columns the two share. None unless that is beyond chance."""
     probes = min(int(_PROBES / old.rate), _MOST_PROBES)
@@ -186,10 +192,10 @@ def column_link(new: Matrix, old: Matrix, beside: Matrix | None = None) -> Link 
     )
     is_beside = beside and beside.cells.shape[1] == new.cells.shape[1]
     rest = row_keys(beside.cells[:, [*columns]]) if beside and is_beside else None
-    link = Link(*_joined(new_keys, old_keys, rest), old.rate)
+    link = _to_a_sample(*_joined(new_keys, old_keys, rest), old.rate)
     if not link.overlap.is_shown:  # a coarse series still shows by its order
         new_keys, old_keys = _with_successors(new_keys), _with_successors(old_keys)
-        link = Link(*_joined(new_keys, old_keys, None), old.rate)
+        link = _to_a_sample(*_joined(new_keys, old_keys, None), old.rate)
     if not link.overlap.is_shown:
         return None
     codes = np.unique(old_keys, return_inverse=True)[1]

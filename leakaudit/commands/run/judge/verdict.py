@@ -55,7 +55,7 @@ def _of_the_tables(scans: Sequence[Scan], places: Places) -> Iterator[Finding]:
     """Several models of one program mostly share their columns and rows."""
     found = [replace(f, scored_at=places.location(s.score.site)) for s in scans for f in s.findings]
     told: list[Finding] = []
-    for finding in sorted(found, key=_severest_first):
+    for finding in sorted(found, key=lambda f: (_severest_first(f), -len(f.columns))):
         blamed = {name for each in told if each.rule == finding.rule for name in each.columns}
         if all(each.rule != finding.rule for each in told) or not blamed.issuperset(
             finding.columns

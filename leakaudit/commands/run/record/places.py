@@ -47,6 +47,7 @@ class Places:
             code = "".join(cell.lines[line - 1 : line]).strip()
             in_file = cell.file_line + line - 1 if cell.file_line else 1
             return Location(self._named(cell.file), line, cell.number, code, in_file)
+        linecache.checkcache(filename)
         code = linecache.getline(filename, line).strip()
         return Location(self._named(filename), line, None, code, line)
 
