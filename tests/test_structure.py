@@ -49,7 +49,9 @@ def test_checks_holds_one_entry_for_each_rule_and_none_imports_another():
         return module.split(".")[2].replace("_", "-")
 
     checks = [module for module in MODULES if module.startswith("leakaudit.checks.")]
-    assert set(map(entry, checks)) == set(catalog.rules())
+    assert set(map(entry, checks)) == {
+        r.id for r in catalog.rules().values() if "program" not in r.needs
+    }
     across = [(m, u) for m in checks for u in IMPORTS[m] if u in checks and entry(u) != entry(m)]
     assert across == []
 

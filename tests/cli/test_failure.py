@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from leakaudit import api, reports
+from leakaudit.cli.process import Terminated
 from tests.shell import leakaudit
 
 SCAN = "scan visits.csv --group patient_id --select group-overlap --no-impact"
@@ -148,7 +149,7 @@ def test_a_failure_that_cannot_be_reported_is_no_leak(monkeypatch):
     assert leakaudit("scan absent.csv").code == 2
 
 
-@pytest.mark.parametrize(("stop", "code"), [(KeyboardInterrupt, 130), (SystemExit(143), 143)])
+@pytest.mark.parametrize(("stop", "code"), [(KeyboardInterrupt, 130), (Terminated, 143)])
 @pytest.mark.parametrize("where", ["leakaudit.api.audit", "leakaudit.commands.job.build_spec"])
 def test_an_earlier_pass_does_not_outlive_a_stopped_run(where, stop, code, monkeypatch):
     Path("report.json").write_text('{"verdict": "pass"}')

@@ -1,12 +1,15 @@
 """Run a script as `python FILE ARGS` would."""
 
 import builtins
+import os
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
+from typing import NoReturn
 
 
 @contextmanager
@@ -16,9 +19,19 @@ def as_main(file: str, arguments: Sequence[str]) -> Iterator[ModuleType]:
     vars(module)["__builtins__"] = builtins
     sys.modules["__main__"], sys.argv = module, [file, *arguments]
     sys.path.insert(0, str(Path(file).resolve().parent))
+    leave, process = os._exit, os.getpid()
+
+    def exit_with_an_audit(status: int) -> NoReturn:
+        """Or `os._exit(0)` would end the process as a pass, with no report."""
+        if os.getpid() == process and threading.current_thread() is threading.main_thread():
+            raise SystemExit(status)
+        leave(status)
+
+    os._exit = exit_with_an_audit
     try:
         yield module
     finally:
+        os._exit = leave
         sys.modules["__main__"], sys.argv, sys.path[:] = saved
 
 

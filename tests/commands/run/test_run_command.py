@@ -134,6 +134,7 @@ def test_a_program_that_raises_is_incomplete_with_its_traceback_and_findings():
         ("report(features); import os; os.chdir('..')", 0, None),
         ("report(features); raise SystemExit(3)", 2, "The program exited with code 3."),
         ("report(features); raise SystemExit('no')", 2, "The program exited with code 1."),
+        (SELECTED + "; import os; os._exit(0)", 1, None),
         ("learner.fit(features, label)", 2, "No score was seen."),
         ("def (", 2, "The program raised SyntaxError: "),
     ],
@@ -179,18 +180,22 @@ def test_the_users_own_threads_are_followed_and_waited_for():
 
 
 def test_a_long_loop_gives_one_finding_and_says_what_was_left_out():
-    report = audited(
-        f"for _ in range(2):\n    {SELECTED}\nfor _ in range(230): learner.predict(np.ones((1, 4)))"
-    )
+    report = audited(f"""
+        for _ in range(3):
+            {SELECTED}
+        for _ in range(230):
+            learner.predict(np.ones((1, 4)))""")
     assert len(report.findings) == 1
-    assert any(note.startswith("Followed the first 200 of 230 calls at") for note in report.notes)
+    cuts = next(run.left_out for run in report.rules if run.rule == "no-holdout")
+    assert any(note.startswith("Followed the first 200 of 230 calls at") for note in cuts)
 
 
 def test_a_notebook_runs_in_its_folder_without_its_shell_lines():
     pytest.importorskip("IPython")
     write("work/size.txt", "4")
     setup = "!touch touched\n%pip install nothing\n%matplotlib inline\n" + source("")
-    leak = "\n%%time\nk = int(open('size.txt').read())\nz = SelectKBest(k=k).fit_transform(features, label)"
+    leak = "\n%%time\nk = int(open('size.txt').read())\n"
+    leak += "z = SelectKBest(k=k).fit_transform(features, label)"
     cells = "## Title", setup, "%%bash\ntouch touched", leak, "%time report(z)\ndisplay(k)\nk + 38"
     write_notebook("work/book.ipynb", *cells)
     run = python("-m", "leakaudit", "run", "work/book.ipynb", "--format=json", "--output=r.sarif")

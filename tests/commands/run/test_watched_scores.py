@@ -66,6 +66,10 @@ LEAKY = {
     "a search with nothing held out": """
         search = GridSearchCV(learner, {"alpha": range(1, 7)}, cv=2)
         search.fit(features, label).best_score_  # warning tuned-on-test""",
+    "small searches of several models": """
+        grids = {learner: {"alpha": [1, 2, 3]}, KNeighborsClassifier(): {"p": [1, 2]}}
+        for model, grid in grids.items():
+            GridSearchCV(model, grid, cv=2).fit(features, label)  # warning tuned-on-test""",
     "a sweep": """
         for k in range(1, 9):
             model = KNeighborsClassifier(k).fit(x_fit, y_fit)  # warning tuned-on-test

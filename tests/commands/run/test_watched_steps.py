@@ -19,6 +19,8 @@ LEAKY = {
         values = features.to_numpy().copy()
         StandardScaler(copy=False).fit_transform(values)  # warning fitted-on-all-rows
         report(values)""",
+    "scaled by a function": """
+        report(scale(features))  # warning fitted-on-all-rows""",
     "one column at a time": """
         for name in ["f3", "f9"]:
             step = MinMaxScaler().fit(features[[name]])  # warning fitted-on-all-rows
@@ -230,6 +232,12 @@ SOUND = {
         from imblearn.combine import SMOTEENN
         learner.fit(*SMOTEENN().fit_resample(x_fit, y_fit))
         learner.score(x_fit, y_fit), learner.score(x_held, y_held)""",
+    "the training rows oversampled, in columns of few values": """
+        from imblearn.over_sampling import SMOTE
+        x_fit, x_held, y_fit, y_held = cut(features.round(1), label * (features.f0 > 10))
+        learner.fit(*SMOTE().fit_resample(x_fit, y_fit)).score(x_held, y_held)""",
+    "each row scaled by itself": """
+        report(scale(features, axis=1))""",
     "the first few columns, which a ranking also favours": """
         graded = features @ 0.5 ** np.arange(16)
         LinearRegression().fit(features, graded)

@@ -126,8 +126,8 @@ def _vocabulary(matrix: Matrix, rows: int) -> tuple[np.ndarray, np.ndarray]:
     return _distinct_cells(matrix.cells[spaced(len(matrix), rows)])
 
 
-def _similar_columns(new: Matrix, old: Matrix, probes: int) -> list[tuple[int, int]]:
-    """For each new column, the old one of its name or with its values. The surest come first."""
+def _similar_columns(new: Matrix, old: Matrix, probes: int) -> list[tuple[int, int, bool]]:
+    """For each new column, the old one with its values, and whether it is among the surest."""
     values, owners = _vocabulary(new, probes)
     known, holders = _vocabulary(old, len(old))
     start, end = np.searchsorted(known, values), np.searchsorted(known, values, "right")
@@ -146,11 +146,11 @@ def _similar_columns(new: Matrix, old: Matrix, probes: int) -> list[tuple[int, i
     votes = votes * (1 + 0.25 * ((ours == theirs) | (new.width - ours == old.width - theirs)))
     if new.names and old.names and new.cells.shape[1] == new.width:
         votes *= 1 + (np.array(new.names)[ours] == np.array(old.names)[theirs])
-    best: dict[int, int] = {}
+    best: dict[int, tuple[int, bool]] = {}
     for at in np.argsort(-votes, kind="stable"):
         if is_common[at] and ours[at] not in best and len(best) < _MOST_KEY_COLUMNS:
-            best[int(ours[at])] = int(theirs[at])
-    return [*best.items()]
+            best[int(ours[at])] = int(theirs[at]), bool(votes[at] >= votes.max() / 2)
+    return [(column, *other) for column, other in best.items()]
 
 
 def _with_successors(keys: np.ndarray) -> np.ndarray:
@@ -167,25 +167,38 @@ def equal_columns(new: Matrix, old: Matrix, rows: np.ndarray) -> dict[int, int]:
     return {at: by_key[key] for at, key in keys if key in by_key and varies[at]}
 
 
-def _to_a_sample(rows: np.ndarray, chance: float, rate: float) -> Link:
+def _reach(chance: float, rate: float) -> float:
     """A row outside the sample can still meet another with the same few values."""
-    reach = chance + (1 - chance) * rate
-    return Link(rows, chance / reach, reach)
+    return chance + (1 - chance) * rate
+
+
+def _to_a_sample(rows: np.ndarray, chance: float, rate: float) -> Link:
+    return Link(rows, chance / _reach(chance, rate), _reach(chance, rate))
+
+
+def _key_columns(new: Matrix, old: Matrix) -> dict[int, int]:
+    """Similar columns, taken one by one as long as the rows still match in all of them."""
+    probes = min(int(_PROBES / old.rate), _MOST_PROBES)
+    tried = new.cells[spaced(len(new), 8 * probes)]
+    new_keys, old_keys = np.zeros(len(tried), np.uint64), np.zeros(len(old), np.uint64)
+    columns: dict[int, int] = {}
+    due, disagreeing = _LEAST_SHARE * old.rate * min(len(tried), len(old)), 0
+    for ours, theirs, is_strong in _similar_columns(new, old, probes):
+        if theirs in columns.values():  # another lag of one series
+            continue
+        wider = scramble(new_keys) + tried[:, ours], scramble(old_keys) + old.cells[:, theirs]
+        if (found := int(np.isin(*wider).sum())) < max(due, 1):
+            disagreeing += is_strong
+            continue
+        (new_keys, old_keys), columns[ours] = wider, theirs
+        reach = _reach(_joined(new_keys, old_keys, None)[1], old.rate) if old.rate < 1 else 1
+        due = _NEARLY_ALL * found * old.rate / reach
+    return columns if len(columns) > disagreeing else {}  # or the same values are in other rows
 
 
 def column_link(new: Matrix, old: Matrix, beside: Matrix | None = None) -> Link | None:
     """By whichever columns the two share. None unless that is beyond chance."""
-    probes = min(int(_PROBES / old.rate), _MOST_PROBES)
-    tried = new.cells[spaced(len(new), 8 * probes)]
-    columns: dict[int, int] = {}
-    new_keys, old_keys = np.zeros(len(tried), np.uint64), np.zeros(len(old), np.uint64)
-    due = _LEAST_SHARE * old.rate * min(len(tried), len(old))
-    for ours, theirs in _similar_columns(new, old, probes):
-        if theirs not in columns.values():
-            wider = scramble(new_keys) + tried[:, ours], scramble(old_keys) + old.cells[:, theirs]
-            if (found := int(np.isin(*wider).sum())) >= max(due, 1):
-                (new_keys, old_keys), columns[ours], due = wider, theirs, _NEARLY_ALL * found
-    if not columns:
+    if not (columns := _key_columns(new, old)):
         return None
     new_keys, old_keys = (
         row_keys(matrix.cells[:, [*at]]) for matrix, at in ((new, columns), (old, columns.values()))

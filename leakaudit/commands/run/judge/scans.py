@@ -39,7 +39,14 @@ def worth_scanning(scores: Scores, leaks: Sequence[Leak]) -> list[Score]:
         is_inner = not score.training and score.matrix in trained_on
         if is_scannable(score) and not is_inner and score.site not in interim:
             chosen.setdefault((score.training, score.matrix), score)
-    return sorted(chosen.values(), key=lambda each: (each.kind == "monitoring", -each.time))
+    widest = [s for s in chosen.values() if not any(_has_more(o, s) for o in chosen.values())]
+    return sorted(widest, key=lambda each: (each.kind == "monitoring", -each.time))
+
+
+def _has_more(score: Score, other: Score) -> bool:
+    """Whether it has the same rows, and more than all the other's columns."""
+    ours, theirs = ({*each.matrix.column_keys.tolist()} for each in (score, other))
+    return ours > theirs
 
 
 def _explains(leak: Leak, finding: Finding, names: Sequence[str]) -> bool:

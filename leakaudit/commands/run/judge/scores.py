@@ -7,7 +7,8 @@ from functools import cache
 import numpy as np
 
 from leakaudit.commands.run.judge.join import Overlap
-from leakaudit.commands.run.judge.lineage import Lineage, Use
+from leakaudit.commands.run.judge.lineage import Lineage
+from leakaudit.commands.run.judge.origins import Use
 from leakaudit.commands.run.record.events import Fit, Score
 from leakaudit.commands.run.record.labels import label_bits
 from leakaudit.commands.run.record.log import Log

@@ -8,7 +8,7 @@ import numpy as np
 
 from leakaudit.commands.run.judge.join import Overlap
 from leakaudit.commands.run.judge.leak import Leak, evidence_of, rows_among
-from leakaudit.commands.run.judge.lineage import Origin
+from leakaudit.commands.run.judge.origins import Origin
 from leakaudit.commands.run.judge.scores import Scores, by_site, first_rounds, training_of, use_of
 from leakaudit.commands.run.record.events import Learning, Score
 from leakaudit.commands.run.record.labels import label_bits

@@ -1,22 +1,25 @@
 """Choices that were made on the rows whose score is final."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from statistics import NormalDist
 
 from leakaudit.analysis.candidate import Thresholds
 from leakaudit.commands.run.judge.join import Overlap
 from leakaudit.commands.run.judge.leak import Leak, evidence_of, rows_among
-from leakaudit.commands.run.judge.lineage import Use
+from leakaudit.commands.run.judge.origins import Use
 from leakaudit.commands.run.judge.scores import Scores, by_site, training_of, use_of
 from leakaudit.commands.run.record.events import Fit, Score
 from leakaudit.commands.run.record.labels import label_bits
 from leakaudit.results.findings import Finding
-from leakaudit.wording import counted
+from leakaudit.wording import counted, listed
 
 RULE = "tuned-on-test"
 _VALIDATE = "a validation set cut from the training rows, and score the test rows once, at the end."
 _FEWEST_ROWS = 10  # fewer are one step of a walk forward, and not a test set
+
+_Try = tuple[Fit, Score]
 
 
 def _error(fit: Fit, score: Score, overlap: Overlap, did: str, fix: str) -> Leak:
@@ -71,17 +74,17 @@ def _luck(tries: int, rows: int, is_classifier: bool) -> tuple[float, str]:
     return gain, f"can take about {gain:.1%} off the best RMSE"
 
 
-def _comparison(fit: Fit, score: Score, tries: int, is_sweep: bool) -> Leak:
+def _comparison(fit: Fit, score: Score, tries: int, swept: str) -> Leak:
     rows = score.matrix.size
     gain, effect = _luck(tries, rows, fit.is_classifier)
-    tried = f"{tries:,} settings of {fit.model}" if is_sweep else counted(tries, "model")
+    tried = f"{tries:,} settings of {swept}" if swept else counted(tries, "model")
     message = (
         f"{tried} are scored on the same {counted(rows, 'row')}, and nothing else is held out. "
         f"Over that many tries, luck {effect}."
     )
     evidence = {"step": fit.name, "models_tried": tries, "held_out_rows": rows, "luck": gain}
     finding = Finding(
-        RULE, "warning" if is_sweep else "info", (), message, f"Choose on {_VALIDATE}", evidence
+        RULE, "warning" if swept else "info", (), message, f"Choose on {_VALIDATE}", evidence
     )
     return Leak(finding, fit.site, score)
 
@@ -91,8 +94,15 @@ def _rows_key(score: Score) -> object:
     return label_bits(score.labels, score.matrix).tobytes() if score.labels else score.matrix
 
 
+def _grouped(tries: Sequence[_Try], *by: str) -> list[list[_Try]]:
+    groups = defaultdict(list)
+    for fit, score in tries:
+        groups[attrgetter(*by)(fit)].append((fit, score))
+    return [*groups.values()]
+
+
 def _sweeps(scores: Scores, finals: Sequence[Score], least: float) -> Iterator[Leak]:
-    tried: dict[object, dict[object, tuple[Fit, Score]]] = defaultdict(dict)
+    tried: dict[object, dict[object, _Try]] = defaultdict(dict)
     for score in finals:
         if (fit := score.fit) and score.matrix.size >= _FEWEST_ROWS:
             tried[_rows_key(score)].setdefault(
@@ -100,21 +110,13 @@ def _sweeps(scores: Scores, finals: Sequence[Score], least: float) -> Iterator[L
             )
     told = set()
     for tries in (list(each.values()) for each in tried.values() if len(each) > 1):
-        in_loops = Counter((fit.site, fit.model) for fit, _ in tries)
-        by_model = Counter(fit.model for fit, _ in tries)
-        sweeps = [
-            (fit, score)
-            for fit, score in tries
-            if in_loops[fit.site, fit.model] >= least or by_model[fit.model] >= 2 * least
-        ]
-        fit, score = max(
-            sweeps, key=lambda each: in_loops[each[0].site, each[0].model], default=tries[-1]
-        )
-        if fit.site not in told and not scores.has_untouched(score, use_of(score)):
-            yield _comparison(
-                fit, score, by_model[fit.model] if sweeps else len(tries), bool(sweeps)
-            )
-        told.add(fit.site)
+        groups = [each for each in _grouped(tries, "site", "model") if len(each) >= least]
+        groups = groups or [each for each in _grouped(tries, "model") if len(each) >= 2 * least]
+        for group in groups or [tries]:
+            fit, score = group[-1]
+            if fit.site not in told and not scores.has_untouched(score, use_of(score)):
+                yield _comparison(fit, score, len(group), fit.model if groups else "")
+            told.add(fit.site)
 
 
 def _searches_alone(scores: Scores, least: float) -> Iterator[Leak]:
@@ -123,8 +125,12 @@ def _searches_alone(scores: Scores, least: float) -> Iterator[Leak]:
         return  # a nested one gives the score
     for loop in by_site(each for each in scores.held_out if each.kind == "search").values():
         score = loop[-1]
-        if score.fit and score.fit.tries > 1 and not scores.has_untouched(score, use_of(score)):
-            yield _comparison(score.fit, score, score.fit.tries, score.fit.tries >= least)
+        fits = {
+            (s.fit.model, s.fit.setting): s.fit for s in loop if s.fit and s.matrix is score.matrix
+        }
+        tries, models = sum(fit.tries for fit in fits.values()), sorted({name for name, _ in fits})
+        if score.fit and tries > 1 and not scores.has_untouched(score, use_of(score)):
+            yield _comparison(score.fit, score, tries, listed(models) if tries >= least else "")
 
 
 def tuning_on_scored_rows(scores: Scores, limits: Thresholds) -> Iterator[Leak]:

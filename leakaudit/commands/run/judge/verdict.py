@@ -12,6 +12,7 @@ from leakaudit.commands.run.judge.scans import Scan, scanned, worth_scanning
 from leakaudit.commands.run.judge.scores import Scores
 from leakaudit.commands.run.judge.steps import leaky_steps
 from leakaudit.commands.run.judge.tuning import RULE, tuning_on_scored_rows
+from leakaudit.commands.run.record.log import Log
 from leakaudit.commands.run.record.places import Places
 from leakaudit.commands.run.record.recorder import Recorder
 from leakaudit.config.spec import Spec
@@ -25,7 +26,7 @@ _WATCHED_RULES = (
     "fitted-on-all-rows", "no-holdout", "noise-selection", "oversampled-rows", "target-encoding",
     "target-imputation", RULE,
 )  # fmt: skip
-_MOST_SCANS = 3
+_MOST_SCANS = _MOST_NAMED = 3
 _NO_SCORE = (
     "No score was seen. One is a call of score, a metric, a cross-validation or a prediction of "
     "held-out rows, by a model with scikit-learn's interface and in this process."
@@ -83,17 +84,21 @@ def _runs(
         yield run
 
 
-def _notes(scores: Scores, scans: Sequence[Scan], places: Places) -> Iterator[str]:
-    log = scores.log
+def _left_out(log: Log, places: Places) -> Iterator[str]:
+    for site in [*log.cut_at][:_MOST_NAMED]:
+        calls = counted(log.calls[site], "call")
+        yield f"Followed the first {log.followed[site]:,} of {calls} at {places.location(site)}."
+    if len(log.cut_at) > _MOST_NAMED:
+        yield f"Cut {counted(len(log.cut_at) - _MOST_NAMED, 'more loop')} short."
+    if log.unread:
+        yield f"Could not follow inputs of type {listed([*log.unread])}."
+
+
+def _notes(scores: Scores, scans: Sequence[Scan]) -> Iterator[str]:
     if scores.are_assumed:
         yield "No metric was seen on held-out rows, so predictions were taken for scores."
     if any(not each.fit for each in scores.all):
         yield "A model was scored that was fitted out of sight, so its training rows are unknown."
-    for site in [*log.cut_at][:_MOST_SCANS]:
-        calls = counted(log.calls[site], "call")
-        yield f"Followed the first {log.followed[site]:,} of {calls} at {places.location(site)}."
-    if log.unread:
-        yield f"Could not follow inputs of type {listed([*log.unread])}."
     if any(scan.is_sampled for scan in scans):
         yield "The rules about tables saw a sample of a large matrix."
     if any(scan.findings for scan in scans):
@@ -113,7 +118,10 @@ def judged(
             *tuning_on_scored_rows(scores, thresholds_of(catalog.rule(RULE), spec)),
         ]
         forget_matrices()
-        worth, scans = worth_scanning(scores, leaks), []
+        has_table_rules = any(
+            is_selected(r.id, spec) for r in catalog.rules().values() if r.id != RULE
+        )
+        worth, scans = worth_scanning(scores, leaks) if has_table_rules else [], []
         for score in worth[:_MOST_SCANS]:
             try:
                 scans.append(scanned(score, leaks, spec))
@@ -133,11 +141,16 @@ def judged(
     summary = replace(scans[0].result.data, source=source) if scans else DataSummary(source)
     if summary.split == "column split":
         summary = replace(summary, split="the program's split")
+    cuts = (*_left_out(recorder.log, places),)
+    runs = [
+        replace(run, left_out=run.left_out + cuts) if run.rule in _WATCHED_RULES else run
+        for run in _runs(scans, findings, spec, bool(scores.all))
+    ]
     return conclude(
         findings,
-        [*_runs(scans, findings, spec, bool(scores.all))],
+        runs,
         summary,
-        [*notes, *_notes(scores, scans, places)],
+        [*notes, *_notes(scores, scans)],
         spec,
         error or (None if scores.all else _NO_SCORE),
     )

@@ -33,6 +33,7 @@ _FUNCTIONS = {
     "xgboost": _NATIVE,
     "lightgbm": _NATIVE,
     "sklearn.inspection": {"permutation_importance": "nothing", "partial_dependence": "nothing"},
+    "sklearn.preprocessing": dict.fromkeys(("scale", "minmax_scale", "robust_scale"), "scaling"),
     "sklearn.feature_selection": dict.fromkeys(
         ("chi2", "f_classif", "f_regression", "mutual_info_classif", "mutual_info_regression"),
         "column_scores",
@@ -122,16 +123,21 @@ class _Patches(ExitStack):
     def replace(self, holder: object, name: str, value: object) -> None:
         # Past any metaclass or module that watches its own attributes.
         put = type.__setattr__ if isinstance(holder, type) else object.__setattr__
-        undo = partial(put, holder, name, vars(holder)[name]) if name in vars(holder) else None
+        names = vars(holder)
+        undo = partial(put, holder, name, names[name]) if name in names else None
         put(holder, name, value)
-        self.callback(undo or partial(delattr, holder, name))
+        undo = undo or partial(delattr, holder, name)
+        # What the program has patched since then stays as the program left it.
+        self.callback(lambda: undo() if vars(holder).get(name) is value else None)
 
     def adopt_class(self, cls: Any) -> None:
         with suppress(Exception):  # a compiled class, or whatever a metaclass made of one
             for name, observer in _methods_of(cls).items():
                 for base in cls.__mro__[:-1]:
                     method = vars(base).get(name)
-                    is_bindable = hasattr(type(method), "__get__")
+                    is_bindable = hasattr(type(method), "__get__") and not getattr(
+                        method, "fset", 0
+                    )
                     if is_bindable and not isinstance(method, _Method | staticmethod | classmethod):
                         self.replace(base, name, _Method(method, observer))
 

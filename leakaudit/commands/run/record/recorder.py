@@ -1,7 +1,7 @@
 """Runs each watched call between the two halves of its observer, which can never break it."""
 
 import threading
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,9 +11,6 @@ from leakaudit.errors import described
 
 if TYPE_CHECKING:
     from leakaudit.commands.run.record.log import Log
-
-# Yields once: whether the calls made within this one belong to it. It is then sent the result.
-Observation = Generator[bool, Any, None]
 
 
 class Recorder:
@@ -48,7 +45,8 @@ class Recorder:
         if self._busy and (threading.get_ident() in self._busy or not current_site()):
             if observer == "fit" and self.has_log:
                 self.log.fits.forget(args[0])
-            return function(*args, **kwargs)
+            with self.paused():
+                return function(*args, **kwargs)
         observation, owns_inner_calls = None, True
         with self._guard():
             from leakaudit.commands.run.record.observers import observe
