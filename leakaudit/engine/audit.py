@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from leakaudit.analysis.candidate import Candidate, Check, offenders
+from leakaudit.analysis.impact.leaning import reference
 from leakaudit.dataset import Dataset
 from leakaudit.dataset.runners import Progress, no_progress
 from leakaudit.engine.acceptance import accepting_entries
@@ -43,9 +44,10 @@ def audit(
         findings.append(_numbered_for_pandas(data, judge.with_impact(judged)))
     runs = [*map(judge.settled, search.runs.values())]
     unread = None if checks else _why_unread(data)
-    return Audit(
-        conclude(findings, runs, data.summary, data.notes, data.spec, unread), judge.judged
-    )
+    result = conclude(findings, runs, data.summary, data.notes, data.spec, unread)
+    if data.spec.impact and not checks:
+        result = replace(result, reference=reference(data, search.rng("reference")))
+    return Audit(result, judge.judged)
 
 
 def _numbered_for_pandas(data: Dataset, finding: Finding) -> Finding:

@@ -9,6 +9,7 @@ from leakaudit.results.findings import (
     Finding,
     Impact,
     Location,
+    Reference,
     Result,
     RuleRun,
 )
@@ -30,6 +31,7 @@ def _document(report: Result, limits: Limits) -> dict[str, Any]:
         "error": plain(report.error, limits),
         "fail_on": report.fail_on,
         "data": _data(report.data, limits),
+        "reference": _reference(report.reference, limits) if report.reference else None,
         "findings": [finding_fields(finding, limits) for finding in report.findings[:most]],
         "finding_count": len(report.findings),
         "accepted": [_accepted(accepted, limits) for accepted in report.accepted[:most]],
@@ -71,6 +73,15 @@ def finding_fields(finding: Finding, limits: Limits) -> dict[str, Any]:
         "scored_at": _location(finding.scored_at, limits),
     }
     return fields | {"values": plain(finding.values, limits)} if finding.values else fields
+
+
+def _reference(reference: Reference, limits: Limits) -> dict[str, Any]:
+    leans_on = [
+        {"columns": e.columns, "score_without": e.score_without} for e in reference.leans_on
+    ]
+    return plain(
+        {"metric": reference.metric, "score": reference.score, "leans_on": leans_on}, limits
+    )
 
 
 def _location(place: Location | None, limits: Limits) -> dict[str, Any] | None:

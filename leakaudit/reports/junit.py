@@ -66,6 +66,7 @@ def _summary(outline: Outline) -> str:
         f"{outline.verdict.upper()}: {outline.headline}",
         outline.audited,
         outline.omitted,
+        outline.reference,
         *(f"Unused accept: {line}" for line in outline.unused_accepts),
         *(f"Note: {line}" for line in outline.notes),
         outline.coverage,

@@ -51,6 +51,7 @@ def _blocks(outline: Outline) -> Iterator[str]:
     for entry in outline.entries:
         yield from _finding(entry)
     yield outline.omitted
+    yield escaped(outline.reference)
     for title, lines in (("Unused accepts", outline.unused_accepts), ("Notes", outline.notes)):
         if lines:
             yield from (f"### {title}", bullets(lines))

@@ -65,6 +65,7 @@ class Outline:
     problems: list[str]  # why the audit is incomplete, line by line
     entries: list[Entry]  # findings, then accepted findings
     omitted: str
+    reference: str
     unused_accepts: list[str]
     notes: list[str]
     rules: list[RuleLine]
@@ -104,6 +105,9 @@ def _outline(report: Result, limits: Limits) -> Outline:
         problems=_lines(_problems(report), limits),
         entries=entries,
         omitted=f"{counted(omitted, 'more finding')} left out for size." if omitted else "",
+        reference=shown(phrases.reference_sentence(report.reference), limits)
+        if report.reference
+        else "",
         unused_accepts=_lines(report.unused_accepts, limits),
         notes=_lines(report.notes, limits),
         rules=_rule_lines(report, limits),

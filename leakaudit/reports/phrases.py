@@ -4,7 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from math import isfinite
 
-from leakaudit.results.findings import SEVERITIES, Accepted, DataSummary, Impact, Result, RuleRun
+from leakaudit.results.findings import (
+    SEVERITIES,
+    Accepted,
+    DataSummary,
+    Impact,
+    Reference,
+    Result,
+    RuleRun,
+)
 from leakaudit.results.metrics import METRICS
 from leakaudit.wording import counted, listed
 
@@ -83,6 +91,18 @@ def impact_sentence(impact: Impact) -> str:
     if inflation and inflation[0] <= 0 <= inflation[1]:
         return f"{sentence}. The difference is within chance."
     return f"{sentence}."
+
+
+def reference_sentence(reference: Reference) -> str:
+    """`A quick model scores ROC AUC 0.92, and 0.78 without duration. Is that known ...?`"""
+    first = next((each for each in reference.leans_on if each.is_heavy), None)
+    pair = Impact(reference.metric, reference.score, first.score_without if first else None)
+    said = f"A quick model scores {METRICS[pair.metric].title} {score(pair.leaky, pair)}"
+    if not first:
+        return f"{said}."
+    question = "Is that" if len(first.columns) == 1 else "Are those"
+    without = f"{score(first.score_without, pair)} without {listed(first.columns)}"
+    return f"{said}, and {without}. {question} known when the prediction is made?"
 
 
 def acceptance(accepted: Accepted) -> str:

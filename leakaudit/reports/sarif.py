@@ -82,7 +82,7 @@ def _notifications(outline: Outline) -> list[dict[str, Any]]:
     by_level = {
         "error": ["\n".join(outline.problems)],
         "warning": [outline.omitted, *(f"Unused accept: {x}" for x in outline.unused_accepts)],
-        "note": [outline.headline, *outline.notes, outline.coverage],
+        "note": [outline.headline, outline.reference, *outline.notes, outline.coverage],
     }
     return [
         {"level": level, "message": _message(text)}

@@ -30,7 +30,7 @@ def _blocks(outline: Outline, wording: dict[str, Any]) -> Iterator[str]:
     yield escaped(outline.audited)
     verdict = f"**{outline.verdict.upper()}**"
     yield f"Verdict of leakaudit {__version__}: {verdict}. {escaped(outline.headline)}"
-    yield from map(escaped, (*outline.problems, outline.omitted))
+    yield from map(escaped, (*outline.problems, outline.omitted, outline.reference))
     yield wording["introduction"]
     yield _overview(outline, wording["types"])
     for leak in wording["types"]:

@@ -94,6 +94,7 @@ def _page(outline: Outline, console: Console) -> Text:
         [_Paragraph(Text(line)) for line in outline.problems],
         *(_finding(entry, gutter) for entry in outline.entries),
         [_Paragraph(Text(outline.omitted))],
+        [_Paragraph(Text(outline.reference))],
         [
             _Paragraph(Text(line), Text("Unused accept: ", "yellow"))
             for line in outline.unused_accepts

@@ -35,6 +35,24 @@ class Impact:
 
 
 @dataclass(frozen=True)
+class Leaning:
+    """A column, with any that are nearly the same, and the reference score without it."""
+
+    columns: tuple[str, ...]
+    score_without: float
+    is_heavy: bool = False  # much of the score goes with it
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What a quick model scores on the data as given, and which columns it needs for that."""
+
+    metric: str
+    score: float
+    leans_on: tuple[Leaning, ...] = ()  # the largest loss first
+
+
+@dataclass(frozen=True)
 class Chart:
     """A picture of the evidence, as at most 200 points of statistics: never cell values.
 
@@ -159,6 +177,7 @@ class Result:
     unused_accepts: tuple[str, ...] = ()  # accept entries that expired or match nothing
     fail_on: Severity = "error"
     error: str | None = None  # why the audit is incomplete
+    reference: Reference | None = None
 
     @property
     def exit_code(self) -> int:

@@ -32,6 +32,11 @@ METRICS = {
 _DEFAULTS = {"binary": "roc_auc", "multiclass": "balanced_accuracy", "numeric": "r2"}
 
 
+def chance_score(task: Task, classes: int) -> float:
+    """What a guess reaches in the task's usual metric."""
+    return {"binary": 0.5, "multiclass": 1 / classes, "numeric": 0.0}[task]
+
+
 def metric_for(task: Task, name: str | None = None) -> Metric:
     """The named metric, or the task's usual one."""
     spelt = (name or _DEFAULTS[task]).lower().replace("-", "_")

@@ -12,7 +12,7 @@ from leakaudit.analysis.impact.repair import Repair, Values
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.label import Label
 from leakaudit.results.findings import Impact, Interval
-from leakaudit.results.metrics import Metric, metric_for
+from leakaudit.results.metrics import Metric, chance_score, metric_for
 from leakaudit.stats.grouping import dense_codes
 from leakaudit.stats.sampling import lowest, stratified
 from leakaudit.stats.scores import bootstrap_weights, interval
@@ -47,13 +47,13 @@ def _clusters(frame: Frame, repair: Repair) -> np.ndarray:
     return np.arange(len(frame))
 
 
-def _scored_label(data: Dataset) -> Label | None:
+def scored_label(data: Dataset, most: int = _MOST_CLASSES) -> Label | None:
     """The model's cost grows with the classes, so of very many it learns the commonest."""
     label = data.sample.label
-    if label is None or not data.has_classes or len(label.classes) <= _MOST_CLASSES:
+    if label is None or not data.has_classes or len(label.classes) <= most:
         return label
     sizes = np.bincount(data.labelled.y.astype(int), minlength=len(label.classes))
-    return replace(label, classes=label.classes[lowest(-sizes, _MOST_CLASSES)])
+    return replace(label, classes=label.classes[lowest(-sizes, most)])
 
 
 def _bounded(data: Dataset, frame: Frame, repair: Repair, rng: Generator) -> Frame:
@@ -128,8 +128,7 @@ def _useful_gain(impact: Impact | None, label: Label) -> float:
     """Being less wrong than a useless model is no gain."""
     if impact is None or impact.honest is None:
         return 0
-    chance = {"binary": 0.5, "multiclass": 1 / len(label.classes), "numeric": 0.0}[label.task]
-    return impact.leaky - max(impact.honest, chance)
+    return impact.leaky - max(impact.honest, chance_score(label.task, len(label.classes)))
 
 
 def _confined(trial: Trial, rows: np.ndarray) -> Trial:
@@ -147,7 +146,7 @@ def measure(
 
     If `credited` holds row numbers, only the gain on those rows can be material.
     """
-    if (label := _scored_label(data)) is None:
+    if (label := scored_label(data)) is None:
         return None
     frame = data.labelled if repair.frame is None else repair.frame
     frame = _bounded(

@@ -13,6 +13,7 @@ from leakaudit.commands.probe.holdout import choose_holdout
 from leakaudit.commands.probe.lab import Lab
 from leakaudit.commands.probe.labels import change_labels
 from leakaudit.commands.probe.proofs import SELECTIONS, Cause, Proofs
+from leakaudit.commands.probe.scoring import reference_of
 from leakaudit.commands.probe.user_code import FeatureFunction
 from leakaudit.config.spec import SPLIT_COLUMN
 from leakaudit.dataset import Dataset
@@ -93,4 +94,5 @@ def run_probe(
     returned = counted(len(features), "feature")
     effort = f"The function ran {lab.caller.calls} times, and returned {returned}."
     notes = (*data.notes, effort, *holdout.notes, *lab.notes, *_randomness_notes(lab))
-    return audit(replace(data, features=features, notes=notes), progress, checks).result
+    data = replace(data, features=features, notes=notes)
+    return replace(audit(data, progress, checks).result, reference=reference_of(data, lab))

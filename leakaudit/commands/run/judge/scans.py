@@ -49,6 +49,12 @@ def _has_more(score: Score, other: Score) -> bool:
     return ours > theirs
 
 
+def _is_settled(finding: Finding) -> bool:
+    """The record shows what was held out, and whether a wide table's columns were then chosen."""
+    is_caution = finding.rule == "noise-selection" and not finding.columns
+    return is_caution or finding.rule == "no-holdout"
+
+
 def _explains(leak: Leak, finding: Finding, names: Sequence[str]) -> bool:
     own = leak.finding
     if SEVERITIES.index(own.severity) > SEVERITIES.index(finding.severity):
@@ -95,7 +101,7 @@ def scanned(score: Score, leaks: Sequence[Leak], spec: Spec) -> Scan:
         found = [
             _in_the_programs_terms(finding, table, score)
             for finding in (*result.findings, *(each.finding for each in result.accepted))
-            if finding.rule != "no-holdout"  # the record shows that better
+            if not _is_settled(finding)
         ]
         explained = [[each for each in found if _explains(leak, each, table.names)] for leak in own]
         own = [_with_impact(*each, data, table.names) for each in zip(own, explained, strict=True)]

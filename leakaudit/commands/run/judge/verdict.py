@@ -101,7 +101,7 @@ def _notes(scores: Scores, scans: Sequence[Scan]) -> Iterator[str]:
         yield "A model was scored that was fitted out of sight, so its training rows are unknown."
     if any(scan.is_sampled for scan in scans):
         yield "The rules about tables saw a sample of a large matrix."
-    if any(scan.findings for scan in scans):
+    if any(finding.rows for scan in scans for finding in scan.findings):
         yield "Rows are counted through the model's training rows, then those that it is scored on."
 
 
@@ -146,7 +146,7 @@ def judged(
         replace(run, left_out=run.left_out + cuts) if run.rule in _WATCHED_RULES else run
         for run in _runs(scans, findings, spec, bool(scores.all))
     ]
-    return conclude(
+    result = conclude(
         findings,
         runs,
         summary,
@@ -154,3 +154,4 @@ def judged(
         spec,
         error or (None if scores.all else _NO_SCORE),
     )
+    return replace(result, reference=scans[0].result.reference) if scans else result
