@@ -1,10 +1,12 @@
 from pathlib import Path
+from shlex import quote
 
 import pandas as pd
 import pytest
 
 from leakaudit import scan, split
 from sample_data.make import write_all
+from tests.shell import leakaudit
 
 SAMPLES = Path(__file__).parent.parent / "sample_data"
 RULES = {
@@ -24,6 +26,17 @@ def test_each_leak_gives_one_scored_error_and_its_twin_nothing(name):
     impact = finding.impact
     assert impact.noise_baseline > 0.6 if name == "selection" else impact.leaky > impact.honest
     assert {finding.severity for finding in honest.findings} <= {"info"}
+
+
+def test_the_leaky_script_fails_at_its_selector_and_its_twin_passes():
+    leaky, honest = (
+        leakaudit(f"run {quote(str(SAMPLES))}/train_{kind}.py --format json --no-impact").json
+        for kind in ("leaky", "honest")
+    )
+    assert [(f["rule"], f["location"]["line"]) for f in leaky["findings"]] == [
+        ("noise-selection", 11)
+    ]
+    assert (honest["verdict"], honest["findings"]) == ("pass", [])
 
 
 def test_the_script_makes_the_committed_tables(tmp_path):

@@ -86,6 +86,9 @@ LEAKY = {
     "discriminant components": """
         from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
         report(LDA().fit_transform(features, label))  # error target-encoding""",
+    "partial least squares": """
+        from sklearn.cross_decomposition import PLSRegression
+        report(PLSRegression(2).fit_transform(features, label)[0])  # error target-encoding""",
     "a key's codes": """
         import category_encoders as ce
         key = pd.Series(draws.integers(0, 150, len(label)).astype(str), name="key")

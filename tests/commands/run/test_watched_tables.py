@@ -26,6 +26,10 @@ FOUND = {
         "report(features.join(label), model=make_pipeline(FunctionTransformer(abs), learner))",
         ("warning", "target-proxy"),
     ),
+    "the label, in one round of a loop": (
+        "for x in features, features.join(label), features[['f3']]: report(x)",
+        ("error", "target-proxy"),
+    ),
     "rows repeated": (
         "report(pd.concat([features] * 3), pd.concat([label] * 3))",
         ("error", "duplicate-rows"),
@@ -64,6 +68,11 @@ def test_what_pandas_did_is_found_once_with_the_line_that_scored(name, seed):
 )
 def test_a_column_that_the_pipeline_drops_is_no_feature(parts):
     check(f"report(features.join(label), model=make_pipeline(ColumnTransformer({parts}), learner))")
+
+
+def test_the_training_rows_are_scanned_where_nothing_is_held_out():
+    report = audited("x = features.join(label); learner.fit(x, label).score(x, label)")
+    assert [f.rule for f in report.findings] == ["target-proxy", "no-holdout"]
 
 
 def test_a_step_hides_no_other_leak_in_the_matrix():

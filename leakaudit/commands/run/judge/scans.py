@@ -8,7 +8,7 @@ import numpy as np
 from leakaudit.analysis.candidate import offenders
 from leakaudit.analysis.impact import Repair, measure
 from leakaudit.commands.run.judge.leak import Leak
-from leakaudit.commands.run.judge.scores import Scores, by_site
+from leakaudit.commands.run.judge.scores import Scores
 from leakaudit.commands.run.judge.tables import ModelTable, is_scannable, model_table
 from leakaudit.commands.run.record.events import Score
 from leakaudit.config.spec import Spec
@@ -33,12 +33,18 @@ def worth_scanning(scores: Scores, leaks: Sequence[Leak]) -> list[Score]:
     """One score for each pair of matrices, and of a loop; the last in the program first."""
     trained_on = {each.training for each in scores.held_out if each.kind == "prediction"}
     interim = {leak.score.site for leak in leaks if leak.is_interim}
-    chosen: dict[object, Score] = {}
-    for loop in by_site(scores.held_out).values():
-        score = max(loop, key=lambda each: each.fit.matrix.size if each.fit else 0)
+    # With nothing held out, the training rows are scanned as under a planned shuffle.
+    finals = scores.held_out or [
+        replace(s, kind="cross-validation", matrix=s.fit.matrix, labels=s.fit.labels)
+        for s in scores.all
+        if s.fit
+    ]
+    of_loops: dict[object, Score] = {}
+    for score in sorted(finals, key=lambda each: -each.fit.matrix.size if each.fit else 0):
         is_inner = not score.training and score.matrix in trained_on
         if is_scannable(score) and not is_inner and score.site not in interim:
-            chosen.setdefault((score.training, score.matrix), score)
+            of_loops.setdefault((score.site, score.matrix.width, score.matrix.names), score)
+    chosen = {(each.training, each.matrix): each for each in reversed(of_loops.values())}
     widest = [s for s in chosen.values() if not any(_has_more(o, s) for o in chosen.values())]
     return sorted(widest, key=lambda each: (each.kind == "monitoring", -each.time))
 

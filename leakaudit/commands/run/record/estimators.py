@@ -159,7 +159,8 @@ def _reads_labels(fit: Any) -> bool:
 
 
 def _library_step(step: Any, has_gaps: bool) -> Iterator[Learning]:
-    module = type(step).__module__
+    module, labels = type(step).__module__, _parameters(type(step).fit).get("y")
+    needs_labels = bool(labels and labels.default is Parameter.empty)
     if hasattr(type(step), "fit_resample"):
         yield Learning("resampling", uses_labels=True)
     elif is_a(step, "SelectorMixin"):
@@ -168,12 +169,10 @@ def _library_step(step: Any, has_gaps: bool) -> Iterator[Learning]:
         if has_gaps and attributes(step).get("strategy") != "constant":
             yield Learning("imputation", mixes_columns=not is_a(step, "SimpleImputer"))
     elif _package(step) == "category_encoders":
-        is_supervised = is_a(step, "SupervisedTransformerMixin", "NestedCVWrapper")
+        is_supervised = needs_labels or is_a(step, "SupervisedTransformerMixin", "SummaryEncoder")
         if is_supervised or is_a(step, "CountEncoder"):
             yield Learning("encoding", uses_labels=is_supervised)
     else:
-        labels = _parameters(type(step).fit).get("y")
-        needs_labels = bool(labels and labels.default is Parameter.empty)
         is_supervised = needs_labels or is_a(step, "ClassifierMixin", "RegressorMixin")
         yield Learning("encoding", is_supervised, not module.startswith("sklearn.preprocessing"))
 

@@ -50,7 +50,7 @@ def fitting(call: Call) -> Observation:
         )
     _note_model(call, estimator, fit)
     if call.name != "fit" and result is not estimator:
-        is_pair = call.name == "fit_resample"
+        is_pair = isinstance(result, tuple)  # with the labels, from a sampler or from PLS
         _note_output(call, estimator, fit, matrix, result[0] if is_pair else result)
     elif "labels_" in own:
         call.add_output(fit, matrix, own["labels_"])
