@@ -39,8 +39,8 @@ def _index_pairs(cv: Folds, frame: Frame, groups: np.ndarray | None) -> Iterable
         target = frame[roles.target]
         y = target.codes if target.kind == "text" else target.values
     # A splitter that takes no groups warns when it is given some.
-    request = getattr(cv, "get_metadata_routing", None)
-    wanted = request is None or request().consumes("split", ["groups"])
+    routing: Any = cv.get_metadata_routing() if hasattr(cv, "get_metadata_routing") else None
+    wanted = not hasattr(routing, "split") or routing.split.requests.get("groups")
     return cv.split(np.zeros((len(frame), 1)), y, groups if wanted else None)
 
 

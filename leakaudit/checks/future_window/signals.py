@@ -155,7 +155,7 @@ class Signal:
         if min(len(recent), self.levels) < 2 * _FEWEST_CHANGES:
             return False
         recent = recent - recent.mean(axis=0)
-        weights = np.linalg.lstsq(recent[:, 1:], recent[:, 0])[0]
+        weights = np.linalg.lstsq(recent[:, 1:], recent[:, 0], rcond=None)[0]
         residual = np.median(np.abs(recent[:, 0] - recent[:, 1:] @ weights))
         return residual < 1e-3 * self.typical_change
 

@@ -97,15 +97,15 @@ class Luck:
     @property
     def best(self) -> float:
         """The expected score of the best try, by Blom's approximation."""
-        from scipy.special import betainccinv
+        from scipy.special import betaincinv
 
         a, b, share = self._shapes()
         tail = min(1, 0.625 / (self.tries + 0.25) / share)
-        return float(np.nanmax(np.append(betainccinv(a, b, tail), self.floor)))
+        return float(np.nanmax(np.append(1 - betaincinv(b, a, tail), self.floor)))
 
     def chance(self, score: float) -> float:
         """The probability that at least one try reaches the score."""
-        from scipy.special import betaincc
+        from scipy.special import betainc
 
         if score <= self.floor + 1e-9:
             return 1
@@ -113,7 +113,7 @@ class Luck:
         # Accuracy moves in whole rows, and a perfect score must stay possible.
         half_step = 0.5 / self.counts.sum()
         reached = score - half_step if self.metric == "accuracy" else min(score, 1 - half_step)
-        single = share * np.nanmax(betaincc(a, b, max(reached, 0)))
+        single = share * np.nanmax(betainc(b, a, 1 - max(reached, 0)))
         return float(-np.expm1(self.tries * np.log1p(-single)))
 
     def growth_to_settle(self, score: float, alpha: float) -> float | None:

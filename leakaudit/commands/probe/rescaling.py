@@ -17,7 +17,7 @@ _LEFT_OVER = 2e-4  # of the change; ranks among many rows leave ten times as muc
 def _explains(terms: Sequence[np.ndarray], before: np.ndarray, after: np.ndarray) -> bool:
     basis = standardised(np.column_stack(terms))
     centred = after - after.mean()
-    residual = centred - basis @ np.linalg.lstsq(basis, centred)[0]
+    residual = centred - basis @ np.linalg.lstsq(basis, centred, rcond=None)[0]
     allowed = _LEFT_OVER * np.sqrt(np.mean((after - before) ** 2)) + SIX_DIGITS * after.std()
     return bool(residual.std() <= allowed)
 
