@@ -37,10 +37,15 @@ class InMemoryTable:
 
     def raw_chunks(self) -> Iterator[RawChunk]:
         table = self._table
-        rows = rows_per_chunk(table.num_columns, table.nbytes / len(table))
+        rows = rows_per_chunk(table.num_columns, sum(map(_bytes, table.columns)) / len(table))
         for start in range(0, len(table), rows):
             part = table.slice(start, rows)
             yield RawChunk(len(part), partial(pa.Table.select, part))
+
+
+def _bytes(column: pa.ChunkedArray) -> int:
+    has_views = "_view" in str(column.type)  # as in Polars' text, where nbytes needs pyarrow 21
+    return column.get_total_buffer_size() if has_views else column.nbytes
 
 
 def is_pandas(data: object) -> TypeGuard[pd.DataFrame]:

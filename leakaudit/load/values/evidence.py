@@ -98,7 +98,7 @@ def _survey_any(cells: pa.Array) -> Evidence:
     )
     if forms.all():
         return found
-    words = cells.filter(forms == 0)
+    words = cells.filter(pa.array(forms == 0))
     is_prose = not all(_REGION_CODE.fullmatch(word.as_py()) for word in words)
     some = islice(pc.unique(pc.utf8_lower(words)), FEW_WORDS + 1)
     return found | Evidence(

@@ -30,7 +30,8 @@ def simplified(array: pa.Array | pa.ChunkedArray) -> pa.Array:
     if types.is_dictionary(kind):
         return simplified(array.dictionary).take(array.indices)
     if isinstance(kind, pa.BaseExtensionType):
-        return _as_str(array) if kind == pa.uuid() else simplified(array.storage)
+        is_uuid = kind.extension_name == "arrow.uuid"
+        return _as_str(array) if is_uuid else simplified(array.storage)
     if types.is_timestamp(kind) or types.is_date(kind):
         return array.cast(TIMESTAMP, safe=False)
     if types.is_duration(kind):
