@@ -9,8 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import typer
-
 from leakaudit import reports
 from leakaudit.cli import screen
 from leakaudit.cli.commands import commands
@@ -57,7 +55,7 @@ def _replace_outputs(report: Report, spec: Spec, inputs: Sequence[str]) -> None:
 
 
 def _message(error: Exception, show_values: bool) -> str:
-    if isinstance(error, typer.TyperException):
+    if hasattr(error, "format_message"):  # a usage error, whose class varies with Typer's release
         return error.format_message()
     if isinstance(error, InputError):
         return str(error)

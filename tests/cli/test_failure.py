@@ -26,7 +26,7 @@ def raising(error):
         ("scan absent.csv", "absent.csv does not exist"),
         ("scna visits.csv", "'scan'"),
         ("scan visits.csv extra.csv", "extra argument"),
-        ("scan visits.csv --targt y", "options: --target"),
+        ("scan visits.csv --targt y", "--target"),
         ("scan visits.csv --group patientid", "Did you mean 'patient_id'?"),
         ("scan visits.csv --ignore group_overlap", "Did you mean 'group-overlap'?"),
         ("scan visits.csv --cv shufle", "Did you mean 'shuffle'?"),
