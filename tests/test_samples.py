@@ -27,6 +27,7 @@ def test_each_leak_gives_one_scored_error_and_its_twin_nothing(name):
 
 
 def test_the_script_makes_the_committed_tables(tmp_path):
+    pytest.importorskip("sklearn", "1.9")  # for a TargetEncoder that takes a splitter
     write_all(tmp_path)
     made = sorted(tmp_path.glob("*.csv"))
     assert [path.name for path in made] == sorted(path.name for path in SAMPLES.glob("*.csv"))

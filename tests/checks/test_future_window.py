@@ -300,7 +300,7 @@ def test_a_lag_that_catches_up_with_a_resting_column_is_no_back_fill():
     rng = np.random.default_rng(0)
     spend = pd.DataFrame(rng.normal(size=(7, 150))).mask(rng.random((7, 150)) < 0.2).ffill()
     table = pd.DataFrame(
-        {"now": spend[2:].T.stack().values, "before": spend[1:-1].T.stack().values}
+        {"now": spend[2:].T.values.ravel(), "before": spend[1:-1].T.values.ravel()}
     )
     assert not found(table.assign(y=rng.normal(size=len(table))))
 

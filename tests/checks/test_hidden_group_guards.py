@@ -71,7 +71,7 @@ def a_few_relatives(rng):
 def label_that_wanders_within_each_entity(rng):
     table = entities(rng, 30, 30).sort_values("key")
     wandering = pd.Series(rng.normal(size=903)).rolling(4).sum().dropna().to_numpy()
-    return table.assign(y=table.y + wandering)
+    return table.assign(y=table.y / 2 + wandering)  # a larger share would sit on the threshold
 
 
 def price_list(rng):

@@ -95,6 +95,7 @@ def test_numeric_label(statistic, dropped):
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "numeric"])
 def test_scikit_learn_encoder_fails_on_all_rows_and_is_quiet_cross_fitted(task):
+    pytest.importorskip("sklearn", "1.9")  # for a TargetEncoder that takes a splitter
     table = brokers(2, task)
     train, key = table.split == "train", table[["broker"]]
     kind = "continuous" if task == "numeric" else task

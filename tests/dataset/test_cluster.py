@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster, WorkerPlugin
 
 from leakaudit import scan
 from leakaudit.errors import InputError
 from tests.tables import loans
+
+distributed = pytest.importorskip("distributed")
 
 ROLES = {"target": "y", "group": "home", "impact": False}
 
@@ -44,7 +45,7 @@ def local(folder):
 @pytest.fixture(scope="module")
 def address():
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, processes=True, **options) as cluster:
+    with distributed.LocalCluster(n_workers=2, processes=True, **options) as cluster:
         yield cluster.scheduler_address
 
 
@@ -59,7 +60,7 @@ def test_findings_equal_those_of_a_local_run(folder, local, address):
 
 
 def test_a_worker_that_dies_midway_changes_nothing(folder, local, address, tmp_path):
-    class DiesOnce(WorkerPlugin):
+    class DiesOnce(distributed.WorkerPlugin):
         name = "dies-once"
 
         def __init__(self, marker):
@@ -71,7 +72,7 @@ def test_a_worker_that_dies_midway_changes_nothing(folder, local, address, tmp_p
                 Path(self.marker).touch()
                 os._exit(1)
 
-    with Client(address) as client:
+    with distributed.Client(address) as client:
         client.register_plugin(DiesOnce(str(tmp_path / "died")))
         report = scan(folder, scheduler=address, **ROLES)
     assert (tmp_path / "died").exists()

@@ -46,12 +46,17 @@ def stored(tmp_path):
         (pa.array([2**64 - 1, None], pa.uint64()), [str(2**64 - 1), None]),
         (pa.array([b"text"], pa.large_binary()), ["text"]),
         (pa.array([b"\xff"]), ["b'\\xff'"]),
-        (pa.array([uuid.UUID(int=7).bytes], pa.uuid()), [str(uuid.UUID(int=7))]),
     ],
     ids=lambda value: str(getattr(value, "type", "")),
 )
 def test_types(stored, array, expected):
     assert load(stored(pa.table({"x": array}))).columns["x"] == expected
+
+
+@pytest.mark.skipif(not hasattr(pa, "uuid"), reason="needs pyarrow 18 to write a UUID")
+def test_a_uuid_is_its_text(stored):
+    array = pa.array([uuid.UUID(int=7).bytes], pa.uuid())
+    assert load(stored(pa.table({"x": array}))).columns["x"] == [str(uuid.UUID(int=7))]
 
 
 def test_float32_equals_its_text():

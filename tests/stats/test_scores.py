@@ -16,7 +16,7 @@ ORACLES = {
     ),
     "average_precision": lambda y, p, w: metrics.average_precision_score(y, p[:, 1], **w),
     "r2": lambda y, p, w: metrics.r2_score(y, p, **w),
-    "rmse": lambda y, p, w: metrics.root_mean_squared_error(y, p, **w),
+    "rmse": lambda y, p, w: metrics.mean_squared_error(y, p, **w) ** 0.5,
     "mae": lambda y, p, w: metrics.mean_absolute_error(y, p, **w),
 }
 CASES = [

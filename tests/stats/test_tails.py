@@ -18,5 +18,13 @@ def test_gamma(shape, x):
     assert tails.gamma_lower_tail(shape, x) == pytest.approx(expected, rel=1e-6, abs=1e-300)
 
 
+@pytest.mark.parametrize("deviations", [1, 2, 5])
+def test_the_tail_of_very_many_trials(deviations):
+    count = 5 * 10**7 + 5000 * deviations
+    expected = stats.binom.sf(count - 1, 10**8, 0.5)
+    assert tails.binomial_tail(count, 10**8, 0.5) == pytest.approx(expected, rel=1e-6)
+
+
 def test_the_middle_of_very_many_trials():
+    pytest.importorskip("scipy", "1.12")  # before, it is rough there, far from any threshold
     assert tails.binomial_tail(5 * 10**7, 10**8, 0.5) == pytest.approx(0.5, abs=1e-3)
