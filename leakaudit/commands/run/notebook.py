@@ -104,6 +104,7 @@ class Notebook:
                     if "raises-exception" not in tags:
                         outcome.raise_error()
             finally:
+                shell.reset(new_session=False)  # its tables make room for the audit's
                 shell.atexit_operations = _ignore
                 type(shell).clear_instance()
 

@@ -33,6 +33,8 @@ def as_main(file: str, arguments: Sequence[str]) -> Iterator[ModuleType]:
     finally:
         os._exit = leave
         sys.modules["__main__"], sys.argv, sys.path[:] = saved
+        if sys.modules.get("__mp_main__") is module:  # which would keep the program's tables alive
+            sys.modules["__mp_main__"] = saved[0]
 
 
 def run_script(file: str, module: ModuleType) -> None:

@@ -42,7 +42,8 @@ def _frame(matrix: Matrix, whole: bool) -> tuple[pd.DataFrame, np.ndarray]:
         (matrix.whole, np.arange(matrix.size)) if whole else (matrix.values, matrix.positions)
     )
     values = values.toarray() if sparse.issparse(values) else values
-    return pd.DataFrame(values, copy=False).infer_objects(), rows
+    frame = pd.DataFrame(values, copy=False)
+    return frame.infer_objects() if any(each.kind == "O" for each in frame.dtypes) else frame, rows
 
 
 def _distinct(names: Sequence[str]) -> Iterator[str]:
@@ -55,7 +56,7 @@ def _distinct(names: Sequence[str]) -> Iterator[str]:
 
 
 def _labels_at(labels: Labels | None, rows: np.ndarray) -> pd.Series:
-    return pd.Series(labels.values[rows] if labels else [None] * len(rows))
+    return pd.Series(labels.values[rows] if labels else np.full(len(rows), np.nan))
 
 
 def _folds(score: Score, rows: np.ndarray, seed: int) -> list[tuple[np.ndarray, np.ndarray]] | None:
@@ -82,21 +83,25 @@ def model_table(score: Score, spec: Spec) -> ModelTable:
     frames, rows = zip(*(_frame(m, whole and m.rate < 1) for m, _ in sides), strict=True)
     given = fit.matrix.names or [f"x{number}" for number in range(fit.matrix.width)]
     *names, target, split = _distinct([*given, fit.labels.name or "label", SPLIT_COLUMN])
-    table = pd.concat([each.set_axis(names, axis=1) for each in frames])
-    if fit.columns is not None and len(fit.columns) < len(names):
-        table = table.iloc[:, fit.columns]
+    # Column by column, so that Arrow can take each without another copy.
+    columns = {
+        names[at]: pd.concat([each.iloc[:, at] for each in frames], ignore_index=True)
+        for at in (range(len(names)) if fit.columns is None else fit.columns)
+    }
+    table = pd.DataFrame(columns, copy=False)
     labels = [_labels_at(each, at) for (_, each), at in zip(sides, rows, strict=True)]
-    table[target] = pd.concat([each.astype(object) for each in labels]).infer_objects().to_numpy()
+    table[target] = pd.concat(labels, ignore_index=True).infer_objects()
     numbers = np.concatenate([at + fit.matrix.size * side for side, at in enumerate(rows)])
     folds = None
     if score.training:
         table[split] = numbers >= fit.matrix.size
         # A shuffled split keeps the index, which tells the order that windows were taken in.
-        if table.index.dtype.kind in "iuM" and table.index.is_unique and fit.matrix.rate == 1:
-            order = np.argsort(table.index.to_numpy(), kind="stable")
+        index = frames[0].index.append(frames[1].index)
+        if index.dtype.kind in "iuM" and fit.matrix.rate == 1 and index.is_unique:
+            order = index.argsort()
             table, numbers = table.iloc[order], numbers[order]
     else:
         folds = _folds(score, rows[0], spec.seed)
     spec = replace(spec, target=target, split=split if score.training else None)
-    job = Job(spec, {TRAIN: table.reset_index(drop=True)}, folds)
+    job = Job(spec, {TRAIN: table}, folds)
     return ModelTable(job, names, numbers, not whole)
