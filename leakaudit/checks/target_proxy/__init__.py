@@ -6,36 +6,51 @@ and classes that are not bell-shaped.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 from numpy.random import Generator
 
 from leakaudit.analysis.candidate import Candidate, Outcome, Thresholds, offenders
 from leakaudit.analysis.impact import Repair
 from leakaudit.analysis.screening import labelled_rows, rows_affected
-from leakaudit.checks.target_proxy import amounts, classes, regions, traits, words
+from leakaudit.checks.target_proxy import amounts, classes, ranges, regions, spelling, traits
 from leakaudit.checks.target_proxy.search import ProxyCandidate, ProxySearch
+from leakaudit.checks.target_proxy.views import View, telling_views
 from leakaudit.dataset import Dataset
 from leakaudit.results.findings import Finding
 from leakaudit.wording import dropping, listed, spelt_out
 
-_FOR_CLASSES = (
-    classes.candidates,
-    traits.candidates,
-    regions.candidates,
-    regions.rare_candidates,
-    words.candidates,
+# The steps for a label of classes, and for a numeric one.
+_FOR_COLUMNS = (
+    (
+        classes.candidates,
+        traits.candidates,
+        regions.candidates,
+        regions.rare_candidates,
+        spelling.candidates,
+        ranges.candidates,
+    ),
+    (amounts.bandings, amounts.maps, ranges.label_ranges, ranges.bounds),
 )
+_FOR_VIEWS = (
+    (classes.candidates, regions.candidates, ranges.candidates),
+    (amounts.bandings, ranges.label_ranges),
+)
+_PARTIAL = ("pure-region", "range")
 
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     frame = labelled_rows(data)
     search = ProxySearch(data, limits, rng)
-    found: list[ProxyCandidate] = []
-    for step in _FOR_CLASSES if data.has_classes else (amounts.candidates,):
-        found += step(search)
+    found = [each for step in _FOR_COLUMNS[not data.has_classes] for each in step(search)]
+    found += _through_views(search, _columns(found), rng)
+    if data.has_classes and any(each.pattern in _PARTIAL for each in found):
+        # Where the other columns all but separate the classes, pure regions are the rule.
+        if 0 < search.rival_error(search.classes, _columns(found)) < limits["strong_error"]:
+            found = [each for each in found if each.pattern not in _PARTIAL]
 
     causes: dict[tuple[str, str], list[ProxyCandidate]] = defaultdict(list)
     blamed: set[str] = set()
@@ -44,6 +59,45 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
             causes[candidate.severity, candidate.pattern].append(candidate)
             blamed.update(candidate.columns)
     return Outcome([_merged(data, candidates) for candidates in causes.values()], len(frame))
+
+
+def _columns(candidates: Sequence[ProxyCandidate]) -> set[str]:
+    return {name for candidate in candidates for name in candidate.columns}
+
+
+def _through_views(
+    search: ProxySearch, blamed: Collection[str], rng: Generator
+) -> Iterator[ProxyCandidate]:
+    """What the same steps find in numbers derived from the columns that are not yet blamed."""
+    views = {v.name: v for v in telling_views(search) if not any(n in blamed for n in v.columns)}
+    if not views:
+        return
+    frame, table = search.frame, search.frame.table
+    for name, view in views.items():
+        table = table.append_column(
+            name, pa.array(view.values(frame), pa.float64(), from_pandas=True)
+        )
+    data = replace(search.data, labelled=replace(frame, table=table), features=tuple(views))
+    # A linear model of a pair would hold their difference.
+    paired = {name for view in views.values() for name in view.columns[1:]}
+    rivals = [name for name in search.rivals if name not in paired and name not in blamed]
+    derived = ProxySearch(data, search.limits, rng, rivals)
+    for step in _FOR_VIEWS[not data.has_classes]:
+        for candidate in step(derived):
+            is_telling = candidate.severity == "error" or candidate.pattern in _PARTIAL
+            if is_telling and len(candidate.columns) == 1:
+                yield _of_columns(candidate, views[candidate.columns[0]])
+
+
+def _of_columns(candidate: ProxyCandidate, view: View) -> ProxyCandidate:
+    """Many pairs are tried, and honest ones can part classes well, so a pair proves nothing."""
+    message = candidate.message
+    return candidate._replace(
+        severity=candidate.severity if len(view.columns) == 1 else "warning",
+        columns=view.columns,
+        message="T" + message[1:] if message.startswith("the ") else message,
+        exposed=lambda frame: {view.name: view.values(frame)},
+    )
 
 
 def _merged(data: Dataset, candidates: Sequence[ProxyCandidate]) -> Candidate:

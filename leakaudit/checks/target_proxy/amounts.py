@@ -31,13 +31,16 @@ _DRIFT = 0.3
 _KNOTS = 11
 
 
-def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
+def bandings(search: ProxySearch) -> Iterator[ProxyCandidate]:
     by_label = search.probe[np.argsort(search.frame.y[search.probe])]
     for partition in search.partitions:
         if _keeps_to_bands(partition.codes[by_label]) and (
             candidate := _banding(search, partition)
         ):
             yield candidate
+
+
+def maps(search: ProxySearch) -> Iterator[ProxyCandidate]:
     for name in _rising_with_label(search):
         if candidate := _monotone(search, name) or _noisy_copy(search, name):
             yield candidate
@@ -51,13 +54,12 @@ def _keeps_to_bands(codes: np.ndarray) -> bool:
 
 
 def _rising_with_label(search: ProxySearch) -> list[str]:
-    numbers = [i for i, name in enumerate(search.names) if search.frame[name].kind != "text"]
-    values = np.vstack([search.probed[numbers], search.frame.y[search.probe]])
+    values = np.vstack([search.probed[search.numbers], search.frame.y[search.probe]])
     ranks = np.array([np.searchsorted(np.sort(row), row) for row in values], float)
     known = ~np.isnan(values)
     correlation = strongest_correlation(np.where(known, ranks, np.nan)[:-1].T, ranks[-1], False)
     rising = correlation >= _SCREEN_CORRELATION * np.sqrt(known[:-1].mean(axis=1))
-    return [search.names[i] for i in np.array(numbers, int)[rising]]
+    return [search.names[i] for i in search.numbers[rising]]
 
 
 def _structural(

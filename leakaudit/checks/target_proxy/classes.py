@@ -4,8 +4,8 @@ import math
 from collections.abc import Collection, Iterator
 
 import numpy as np
-import pyarrow.compute as pc
 
+from leakaudit.checks.target_proxy.codes import are_codes
 from leakaudit.checks.target_proxy.search import ProxyCandidate, ProxySearch
 from leakaudit.checks.target_proxy.verdicts import (
     Classifier,
@@ -14,9 +14,9 @@ from leakaudit.checks.target_proxy.verdicts import (
     by_strength,
     by_structure,
 )
-from leakaudit.dataset.column import Column
 from leakaudit.stats.bands import (
     balanced_error,
+    changes,
     class_weights,
     guess_by_band,
     guess_by_level,
@@ -57,8 +57,7 @@ def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
 def _screen(search: ProxySearch) -> Collection[str]:
     """The columns in whose order neighbouring rows mostly share a class."""
     classes = search.classes[search.probe]
-    order = np.argsort(np.nan_to_num(search.probed, nan=np.inf), axis=1)
-    ordered, weights = classes[order], class_weights(classes)[order]
+    ordered, weights = classes[search.ascending], class_weights(classes)[search.ascending]
     agreement = ((ordered[:, 1:] == ordered[:, :-1]) * weights[:, 1:]).sum(axis=1)
     unavoidable = len(np.unique(classes)) / len(classes)
     passed = agreement + unavoidable >= _SCREEN_AGREEMENT
@@ -71,21 +70,20 @@ def _classifiers(search: ProxySearch, name: str) -> list[Classifier]:
     column, classes = search.frame[name], search.classes
     if column.is_id and column.is_whole:
         return []  # left to identifier-leak
-    partitions = [(p.by, p.subject, p.codes) for p in search.partitions if p.name == name]
+    partitions = [
+        (p.by, p.subject, p.codes) for p in search.partitions if p.name == name and p.by != "levels"
+    ]
     kinds = len(np.unique(classes))
-    if column.distinct <= kinds + 1:
-        partitions.append(("levels", name, column.codes))
-    elif column.kind == "text":
-        # A grade such as B3. More initials are entities, and unique values are ids.
-        initials = Column(name, pc.utf8_slice_codeunits(column.array, 0, 1))
-        if initials.distinct <= kinds and column.distinct < len(classes) / 2:
-            partitions.append(("levels", f"The first character of {name}", initials.codes))
     classifiers = []
-    for by, subject, codes in partitions:
+    for by, subject, codes in [*partitions, ("levels", name, column.codes)]:
         levels = int(np.count_nonzero(np.bincount(codes)))
         is_status = levels * _ROWS_PER_LEVEL[column.kind] <= len(codes)
-        if levels <= kinds + 1 or (is_status and levels <= kinds + _STATUS_LEVELS):
-            guess = guess_by_level(codes, classes)
+        is_few = levels <= kinds + (_STATUS_LEVELS if is_status else 1)
+        if not (is_few or are_codes(search, name)):
+            continue
+        guess = guess_by_level(codes, classes)
+        # Many numbers that keep to a band for each class are a scale, and are judged as a cut.
+        if is_few or column.kind == "text" or changes(guess[np.argsort(codes)]) > 2 * kinds:
             error = balanced_error(guess, classes)
             pattern = "missing" if by == "missing" else "relabelling"
             classifiers.append(

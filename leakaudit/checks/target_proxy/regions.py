@@ -1,7 +1,7 @@
 """Marked rows that all have one class: a field that is filled in, an amount, a raised flag.
 
 Rule-like honest tables have these too, so alone they are warnings. The tails of a measurement are
-left out, since any strong predictor has pure tails.
+left to `ranges`, since any strong predictor has pure tails.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from leakaudit.checks.target_proxy.codes import are_codes
 from leakaudit.checks.target_proxy.search import (
     AMPLE_ROWS,
+    EXPLAINED,
     FEWEST_IN_CLASS,
     STRAYS_IN_LEVEL,
     Partition,
@@ -25,8 +27,8 @@ from leakaudit.wording import listed
 
 _IMPURITY = 0.02  # as a share of what the base rate would give
 _MARGIN = 1e-4  # strong honest predictors beat the base rate too, so demand far more than luck
+_FEWEST_RUNS = 3  # of pure numbers; fewer are the ends of a scale
 _STATUS_LEVELS = 8
-_AMOUNT_LEVELS = 10
 _MOST_FLAGS = 8
 _MOST_EXACT_FLAGS = 4  # with more, an honest rule-like table can be covered too
 _SEEN_ENOUGH = 25
@@ -38,8 +40,7 @@ class Region(NamedTuple):
     where: str  # completes "rows where ..."
     inside: np.ndarray
     label: int
-    is_flag: bool  # may be one of a few that together give the label
-    suffices: bool  # worth a warning by itself, if it is pure
+    is_event: bool  # a filled field, or a mark of the rarer class: worth a warning however rare
     is_pure: bool = True  # else nearly so, as mistyped labels may leave it
 
 
@@ -48,16 +49,17 @@ def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
     regions = [r for partition in search.partitions for r in _regions(search, partition, rates)]
     if search.data.task == "binary":
         for label in (0, 1):
-            if candidate := _union(
-                search, [r for r in regions if r.is_flag and r.label == label], label
-            ):
+            if candidate := _union(search, [r for r in regions if r.label == label], label):
                 yield candidate
-    for region in regions:
-        if region.suffices and region.is_pure:
+    for region in [*regions, *_pure_codes(search, rates)]:
+        rate, share = rates[region.label], region.inside.mean()
+        explained = share / (1 - share) * (1 - rate) / rate
+        matters = explained >= EXPLAINED and search.is_scattered(region.inside)
+        if region.is_pure and (region.is_event or matters):
             # A stretch of neighbouring rows may be one entity or one spell, so it counts once.
             stretches = changes(region.inside[search.order]) // 2 + 1
             units = min(stretches, int((region.inside & search.independent).sum()))
-            if candidate := _pure(search, search.frame, region, rates[region.label], units):
+            if candidate := _pure(search, search.frame, region, rate, units):
                 yield candidate
 
 
@@ -69,26 +71,44 @@ def _pure_levels(table: np.ndarray, rates: np.ndarray, impurity: float = _IMPURI
 
 def _regions(search: ProxySearch, partition: Partition, rates: np.ndarray) -> Iterator[Region]:
     name, by, codes, _ = partition
-    table, column = cross_table(codes, search.classes), search.frame[name]
-    binary = search.data.task == "binary"
+    if by == "levels" and search.frame[name].distinct > 2:
+        return
+    table = cross_table(codes, search.classes)
     pure = _pure_levels(table, rates)
     for level in np.flatnonzero(_pure_levels(table, rates, STRAYS_IN_LEVEL)):
-        label, inside = int(table[level].argmax()), codes == level
-        minority = binary and rates[label] < 0.5
-        if by == "missing":
-            where = f"{name} is {partition.states[level]}"
-            is_flag, suffices = True, bool(level) or minority
-        elif by == "default" and level:
-            where = f"{name} is off its usual value"
-            is_amount = column.distinct > _AMOUNT_LEVELS and inside.mean() < 0.5
-            is_flag, suffices = True, minority or (binary and is_amount)
-        elif by == "levels":
-            where, is_flag = f"{name} has one of its values", column.distinct == 2
-            is_status = column.kind == "text" and column.distinct <= _STATUS_LEVELS
-            suffices = minority and (is_flag or is_status)
-        else:
+        label = int(table[level].argmax())
+        where = {
+            "missing": f"is {partition.states[bool(level)]}",
+            "default": "is off its usual value",
+        }
+        is_event = search.data.task == "binary" and rates[label] < 0.5
+        if level or by != "default":
+            phrase = f"{name} {where.get(by, 'has one of its values')}"
+            is_event |= by == "missing" and level > 0
+            yield Region(name, phrase, codes == level, label, is_event, pure[level])
+
+
+def _pure_codes(search: ProxySearch, rates: np.ndarray) -> Iterator[Region]:
+    """For each class, all the levels of a category that keep to it."""
+    for name, levels in zip(search.names, search.levels_probed, strict=True):
+        column = search.frame[name]
+        if not (2 < levels < len(search.probe) / 4 and column.is_discrete):
             continue
-        yield Region(name, where, inside, label, is_flag, suffices, pure[level])
+        table = cross_table(column.codes, search.classes)
+        # A level of the commoner class is pure by luck, unless it is large.
+        is_pure = _pure_levels(table, rates) & (rates[table.argmax(1)] ** table.sum(1) < _MARGIN)
+        labels = np.where(is_pure, table.argmax(axis=1), -1)
+        for label in np.unique(labels[is_pure]).tolist():
+            own = labels == label
+            if column.kind != "text" and changes(np.pad(own, 1)) < 2 * _FEWEST_RUNS:
+                continue
+            is_status = column.distinct <= _STATUS_LEVELS
+            if is_status or are_codes(search, name):
+                where = (
+                    f"{name} has {'one' if own.sum() == 1 else f'any of {own.sum()}'} of its values"
+                )
+                is_event = is_status and search.data.task == "binary" and rates[label] < 0.5
+                yield Region(name, where, own[column.codes], label, is_event)
 
 
 def _pure(
@@ -165,7 +185,7 @@ def rare_candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
         counts = np.bincount(frame.y[inside].astype(int), minlength=len(rates))[: len(rates)]
         if _pure_levels(counts[None], rates)[0]:
             where = f"{name} is {'filled in' if np.isnan(usual[name]) else 'off its usual value'}"
-            region = Region(name, where, inside, int(counts.argmax()), False, True)
+            region = Region(name, where, inside, int(counts.argmax()), True)
             if candidate := _pure(search, frame, region, rates[region.label], int(counts.sum())):
                 yield candidate
 

@@ -1,6 +1,6 @@
 """What the steps of the search share, and what they return."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -30,9 +30,11 @@ AMPLE_ROWS = 100  # in a smaller table, a strong honest predictor is often perfe
 FEWEST_IN_CLASS = 10
 STRAYS_IN_LEVEL = 0.05  # mistyped labels fall unevenly, so one level may hold this share
 CROWDED = 2.5  # rows expected across a cut: suspicious if none is, though short of proof
+EXPLAINED = 0.08  # of the label's variance; a region that explains less hardly moves a score
 _MOST_COLUMNS = 300
 _PROBE_ROWS = 1000
 _MOST_RIVALS = 60
+_SCATTERED = 0.3  # of the changes that a shuffle would give
 _DEFAULT_SHARE = 0.2  # a value this common may stand for "nothing happened"
 
 
@@ -78,16 +80,24 @@ def _infinities(column: Column) -> Iterator[Partition]:
 
 
 class ProxySearch:
-    def __init__(self, data: Dataset, limits: Thresholds, rng: Generator) -> None:
+    def __init__(
+        self, data: Dataset, limits: Thresholds, rng: Generator, rivals: Sequence[str] | None = None
+    ) -> None:
+        """`rivals` are the columns that the features are compared with, if not each other."""
+        self.rivals = data.features if rivals is None else rivals
         self.data, self.limits, self.frame = data, limits, data.labelled
         self.target = str(data.roles.target)
         self.names = shortlist(data, data.features, _MOST_COLUMNS)
         self.probe = probe_rows(data, _PROBE_ROWS, rng)
         self.probed = probe_values(self.frame, self.names, self.probe)
         self.classes = self.frame.y.astype(int) if data.has_classes else np.zeros(0, int)
+        self.numbers = np.flatnonzero([self.frame[name].kind != "text" for name in self.names])
+        self.ascending = np.argsort(np.nan_to_num(self.probed, nan=np.inf), axis=1)
+        ordered = np.take_along_axis(self.probed, self.ascending, axis=1)
+        self.levels_probed = 1 + (np.diff(ordered) > 0).sum(axis=1)
         self.partitions = [
             partition
-            for name, ascending in zip(self.names, np.sort(self.probed), strict=True)
+            for name, ascending in zip(self.names, ordered, strict=True)
             for partition in self._partitions(name, ascending[~np.isnan(ascending)])
         ]
 
@@ -127,9 +137,13 @@ class ProxySearch:
         """Whether each code holds for a stretch or two, as in a sorted file or along a trend."""
         return changes(codes[self.order]) <= 2 * len(np.unique(codes))
 
+    def is_scattered(self, mask: np.ndarray) -> bool:
+        """Whether these rows lie all over the file, unlike those of some entities or periods."""
+        return changes(mask[self.order]) >= _SCATTERED * 2 * len(mask) * mask.var()
+
     def rival_error(self, classes: np.ndarray, excluded: Collection[str]) -> float:
         """The balanced error of a linear model on the other columns; 0 if there are none."""
-        rest = [name for name in self.data.features if name not in excluded]
+        rest = [name for name in self.rivals if name not in excluded]
         if not rest:
             return 0.0
         terms = [t for name in strongest(self.data, rest, _MOST_RIVALS) for t in self._terms(name)]
@@ -148,6 +162,9 @@ class ProxySearch:
         """A number of rows, marked where they are not all that the table has."""
         noun = "sampled rows" if self.data.sampled else "rows"
         return f"{rows:,} {noun}{' that have a value' if rows < len(self.frame) else ''}"
+
+    def rows(self, mask: np.ndarray) -> str:
+        return f"{int(mask.sum()):,} {'sampled rows' if self.data.sampled else 'rows'}"
 
     def matches(self, right: np.ndarray) -> str:
         return f"{int(right.sum()):,} of {self.counted(len(right))}"
