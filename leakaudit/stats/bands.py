@@ -7,6 +7,7 @@ import numpy as np
 from leakaudit.stats.tails import normal_tail
 
 _SMALL_CLASS = 10
+_SCATTERED = 0.3  # of the changes that a shuffle would give
 _QUARTILE = 0.6745  # of a standard normal
 
 
@@ -79,6 +80,11 @@ def expected_crossings(values: np.ndarray, classes: np.ndarray) -> float:
         touching = min((lower == top).sum(), (upper == bottom).sum()) if on_grid else 0
         total += min(max(smooth, touching / 2), len(lower), len(upper))
     return total
+
+
+def is_scattered(mask: np.ndarray) -> bool:
+    """Whether the marked rows lie all over, unlike those of some entities or periods."""
+    return changes(mask) >= _SCATTERED * 2 * len(mask) * mask.var()
 
 
 def changes(codes: np.ndarray) -> int:

@@ -1,6 +1,6 @@
-"""Missing values filled with a statistic of the row's own class.
+"""Missing values filled from the row's own label.
 
-Such a fill leaves each class with one towering value at its own mean or median, which the other
+`models` and `donors` find fills that differ from row to row. A statistic of the class leaves each class with one towering value at its own mean or median, which the other
 classes lack. One fill for all rows, a zero or a cap is the same value in every class.
 """
 
@@ -17,7 +17,9 @@ from leakaudit.analysis.screening import (
     labelled_rows,
     shortlist,
 )
+from leakaudit.checks.target_imputation.donors import shared_fill
 from leakaudit.checks.target_imputation.fills import Fill, candidate, counted_rows
+from leakaudit.checks.target_imputation.models import modelled_fills
 from leakaudit.checks.target_imputation.spikes import Spike, class_spikes, inflated_modes
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.catalog import ALPHA
@@ -47,6 +49,9 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
             fill = _mode_fill(frame, name)
         if fill:
             fills.append(fill)
+    fills += modelled_fills(data, {fill.name for fill in fills}, rng)
+    rest = {*names}.intersection(data.of_kind("number")) - {fill.name for fill in fills}
+    fills += filter(None, (shared_fill(data, name) for name in sorted(rest)))
     errors = [fill for fill in fills if fill.proven and _reaches_test(data, fill)]
     warnings = [fill for fill in fills if fill.name not in {error.name for error in errors}]
     candidates = [candidate(data, group, group is errors) for group in (errors, warnings) if group]

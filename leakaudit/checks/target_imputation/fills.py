@@ -1,4 +1,4 @@
-"""Columns with a spike for each class -> one finding, which says what was seen in each."""
+"""Columns that were filled from the label -> one finding, which says what was seen in each."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -20,6 +20,11 @@ class Fill(NamedTuple):
     keys: tuple[str, ...]  # the categories within which each class was filled
     spikes: list[Spike]
     proven: bool
+    seen: str = ""  # for fills that differ from row to row, which are one Spike
+
+    @classmethod
+    def modelled(cls, name: str, rows: np.ndarray, seen: str, how: str, proven: bool) -> "Fill":
+        return cls(name, (), [Spike(0, np.nan, rows, how, precise=False)], proven, seen)
 
     @property
     def rows(self) -> np.ndarray:
@@ -36,6 +41,8 @@ def counted_rows(frame: Frame) -> np.ndarray:
 
 
 def _account(data: Dataset, fill: Fill) -> str:
+    if fill.seen:
+        return f"In {fill.name}, {fill.seen}."
     frame = data.labelled
     unit = "class" if data.has_classes else f"band of {data.roles.target}"
     noun = "sampled row" if data.sampled else "row"
@@ -60,7 +67,8 @@ def candidate(data: Dataset, fills: Sequence[Fill], is_error: bool) -> Candidate
     first, columns = fills[0], tuple(fill.name for fill in fills)
     accounts = {fill.name: _account(data, fill) for fill in fills}
     message = spelt_out(accounts)
-    message += " Filling missing values by class does this, and so does an update after the outcome"
+    how = "from the label" if any(fill.seen for fill in fills) else "by class"
+    message += f" Filling missing values {how} does this, and so does an update after the outcome"
     message += "." if all(fill.proven for fill in fills) else ", but a real pattern can too."
     filled = np.unique(np.concatenate([fill.rows for fill in fills]))
     them = "it" if len(columns) == 1 else "them"
@@ -76,7 +84,9 @@ def candidate(data: Dataset, fills: Sequence[Fill], is_error: bool) -> Candidate
         evidence={
             "statistic": first.statistic,
             "within": list(first.keys),
-            "fill_values": len(first.spikes),
+            "fill_values": len(np.unique(frame[first.name].values[first.rows]))
+            if first.seen
+            else len(first.spikes),
             "rows_filled": {fill.name: len(fill.rows) for fill in fills},
             "accounts": accounts,
         },
@@ -88,6 +98,10 @@ def candidate(data: Dataset, fills: Sequence[Fill], is_error: bool) -> Candidate
 
 
 def _repair(fills: Sequence[Fill]) -> Repair:
+    columns = tuple(fill.name for fill in fills)
+    if any(fill.seen for fill in fills):
+        return Repair.dropping(columns)  # not every filled row is known
+
     def is_filled(frame: Frame, fill: Fill) -> np.ndarray:
         return np.isin(frame[fill.name].values, [spike.value for spike in fill.spikes])
 
@@ -100,5 +114,4 @@ def _repair(fills: Sequence[Fill]) -> Repair:
     def emptied(frame: Frame, train: np.ndarray) -> dict[str, np.ndarray]:
         return {f.name: np.where(is_filled(frame, f), np.nan, frame[f.name].values) for f in fills}
 
-    columns = tuple(fill.name for fill in fills)
     return Repair("with the fills taken out", columns, exposed=which_fill, refit=emptied)

@@ -17,6 +17,7 @@ from leakaudit.checks.target_proxy.search import (
     ProxySearch,
 )
 from leakaudit.dataset.label import MISTYPED_SHARE
+from leakaudit.stats.bands import is_scattered
 from leakaudit.stats.edges import Stop, abrupt_stop, emptiest_run
 
 _EVIDENCE = 10  # as a log likelihood ratio; smooth classes seldom reach 5
@@ -45,7 +46,7 @@ def _stop(search: ProxySearch, values: np.ndarray, marked: np.ndarray) -> Stop |
 
 
 def _matters(search: ProxySearch, marked: np.ndarray, label: np.ndarray) -> bool:
-    return np.corrcoef(marked, label)[0, 1] ** 2 >= EXPLAINED and search.is_scattered(marked)
+    return np.corrcoef(marked, label)[0, 1] ** 2 >= EXPLAINED and is_scattered(marked[search.order])
 
 
 def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:

@@ -21,7 +21,7 @@ from leakaudit.checks.target_proxy.search import (
 )
 from leakaudit.checks.target_proxy.verdicts import Classifier, by_strength, is_exact
 from leakaudit.dataset import Frame
-from leakaudit.stats.bands import balanced_error, changes, cross_table
+from leakaudit.stats.bands import balanced_error, changes, cross_table, is_scattered
 from leakaudit.stats.tails import binomial_tail
 from leakaudit.wording import listed
 
@@ -54,7 +54,7 @@ def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
     for region in [*regions, *_pure_codes(search, rates)]:
         rate, share = rates[region.label], region.inside.mean()
         explained = share / (1 - share) * (1 - rate) / rate
-        matters = explained >= EXPLAINED and search.is_scattered(region.inside)
+        matters = explained >= EXPLAINED and is_scattered(region.inside[search.order])
         if region.is_pure and (region.is_event or matters):
             # A stretch of neighbouring rows may be one entity or one spell, so it counts once.
             stretches = changes(region.inside[search.order]) // 2 + 1

@@ -34,7 +34,6 @@ EXPLAINED = 0.08  # of the label's variance; a region that explains less hardly 
 _MOST_COLUMNS = 300
 _PROBE_ROWS = 1000
 _MOST_RIVALS = 60
-_SCATTERED = 0.3  # of the changes that a shuffle would give
 _DEFAULT_SHARE = 0.2  # a value this common may stand for "nothing happened"
 
 
@@ -136,10 +135,6 @@ class ProxySearch:
     def comes_in_spells(self, codes: np.ndarray) -> bool:
         """Whether each code holds for a stretch or two, as in a sorted file or along a trend."""
         return changes(codes[self.order]) <= 2 * len(np.unique(codes))
-
-    def is_scattered(self, mask: np.ndarray) -> bool:
-        """Whether these rows lie all over the file, unlike those of some entities or periods."""
-        return changes(mask[self.order]) >= _SCATTERED * 2 * len(mask) * mask.var()
 
     def rival_error(self, classes: np.ndarray, excluded: Collection[str]) -> float:
         """The balanced error of a linear model on the other columns; 0 if there are none."""

@@ -1,0 +1,84 @@
+"""Values that a few rows share exactly, and only if they share their label.
+
+Rows that draw on the same donors, leaves or cell get the same fill. An honest imputer picks them by
+the other columns, so such rows differ in their label as often as any rows that are as alike.
+"""
+
+import numpy as np
+
+from leakaudit.analysis.screening import independent, strongest
+from leakaudit.checks.target_imputation.fills import Fill
+from leakaudit.dataset import Dataset
+from leakaudit.stats.bands import changes
+from leakaudit.stats.grouping import successive
+from leakaudit.stats.hashing import uniform
+from leakaudit.stats.sampling import thinned
+
+_FEWEST_VALUES = 10  # that are shared
+_MEASURED = 0.15  # of the rows hold a value of their own; in a key or a code hardly any do
+_AGREEING = 0.2  # how much two such rows may differ in label, against two others
+_SIGMAS = 3.3  # with no miss among the pairs, that is 11 expected and a chance of 2e-5
+_SMOOTH = 0.3  # rows with neighbouring values that agree so well show a plain predictor
+_MOST_PAIRS, _MOST_ROWS, _MOST_COLUMNS = 300, 4000, 60
+_LEAST_SPREAD = 1e-3  # or a column that the pairs always share would have no finite weight
+
+
+def _differences(data: Dataset, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    if data.has_classes:
+        return (data.labelled.y[first] != data.labelled.y[second]) * 1.0
+    ranks = data.labelled[str(data.roles.target)].ranks
+    return (ranks[first] - ranks[second]) ** 2
+
+
+def _nearest(data: Dataset, name: str, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """For each of `first`, the most alike row, by the columns in which the pairs are alike."""
+    frame = data.labelled
+    rows = np.union1d(thinned(np.flatnonzero(frame.originals), _MOST_ROWS), second)
+    distances = np.where(first[:, None] == rows, np.float32(np.inf), np.float32(0))
+    for other in strongest(data, [n for n in data.features if n != name], _MOST_COLUMNS):
+        values = np.nan_to_num(frame[other].ranks, nan=-0.5).astype(np.float32)
+        gaps = values[first] - values[second], values[first, None] - values[rows]
+        own, to_all = (gap != 0 if frame[other].kind == "text" else gap**2 for gap in gaps)
+        distances += to_all * np.float32(1 / (own.mean() + _LEAST_SPREAD * to_all.mean() + 1e-12))
+    # Of equally near rows, the first in the file would do if it were not sorted by label.
+    shuffled = np.argsort(frame.copy_codes[rows])
+    return rows[shuffled[distances[:, shuffled].argmin(axis=1)]]
+
+
+def shared_fill(data: Dataset, name: str) -> Fill | None:
+    frame, column = data.labelled, data.labelled[name]
+    counts = column.counts[:-1]
+    if (counts > 1).sum() < _FEWEST_VALUES or (counts == 1).sum() < _MEASURED * len(frame):
+        return None
+    rows = np.flatnonzero(~np.isnan(column.values) & frame.originals)
+    rows = rows[np.argsort(frame.copy_codes[rows])]  # whatever the order of the file
+    rows = rows[np.argsort(column.codes[rows], kind="stable")]
+    steps, is_tie = _differences(data, rows[:-1], rows[1:]), np.diff(column.codes[rows]) == 0
+    if not is_tie.any() or steps[is_tie].mean() >= _AGREEING * steps[~is_tie].mean():
+        return None
+    if (
+        steps[~is_tie].mean()
+        < _SMOOTH * _differences(data, rows, rows[uniform(rows).argsort()]).mean()
+    ):
+        return None
+    rows = rows[independent(frame)[rows]]
+    first, second = (rows[at] for at in successive(column.codes[rows]))
+    if len(np.unique(column.codes[first])) < _FEWEST_VALUES:
+        return None
+    shared = np.zeros(len(frame), bool)
+    shared[first] = shared[second] = True
+    if changes(column.codes[shared]) < shared.sum() - len(first) / 2:
+        return None  # they lie together, as the rows of an entity do
+    some = thinned(np.arange(len(first)), _MOST_PAIRS)
+    seen = _differences(data, first[some], second[some])
+    expected = _differences(data, first[some], _nearest(data, name, first[some], second[some]))
+    gap = expected - seen
+    if seen.sum() > _AGREEING * expected.sum() or gap.sum() <= _SIGMAS * np.sqrt(gap @ gap):
+        return None
+    filled = np.flatnonzero(shared)
+    account = (
+        f"{len(filled):,} of {len(rows):,} examined rows share their exact value with another. "
+        f"Their labels differ {seen.sum() / expected.sum():.0%} as much as those of the rows that "
+        "are most alike in the other columns"
+    )
+    return Fill.modelled(name, filled, account, "donors", proven=False)
