@@ -92,15 +92,16 @@ def abrupt_stop(values: np.ndarray, marked: np.ndarray, needed: float) -> Stop |
         return None
     start, every = int(total[:end].argmin()), np.arange(len(levels))
     run = every[start:end]
+    best = None
     for sides in ((run[::-1], every[end:]), (run, every[:start][::-1])):
         for empty, mixed in _windows(counts, *sides):
             window = np.concatenate([empty[::-1], mixed])
             if evidence := _step_evidence(counts[window], levels[window], len(empty), needed):
                 beside = np.isin(codes, mixed)
                 evidence *= _independent_share(codes[beside], marked[beside])
-                if evidence > needed:
-                    return Stop((codes >= start) & (codes < end), beside, evidence)
-    return None
+                if evidence > (best.evidence if best else needed):
+                    best = Stop((codes >= start) & (codes < end), beside, evidence)
+    return best
 
 
 def _independent_share(codes: np.ndarray, marked: np.ndarray) -> float:

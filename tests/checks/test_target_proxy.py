@@ -246,7 +246,7 @@ def test_classes_that_are_specks_beside_their_gap_are_no_measurement(seed, noise
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize(("mistyped", "severity"), [(False, "warning"), (True, "error")])
+@pytest.mark.parametrize(("mistyped", "severity"), [(False, []), (True, ["error"])])
 def test_misses_at_in_between_values_are_no_mistyped_labels(seed, mistyped, severity):
     rng = np.random.default_rng(seed)
     table = loans(rng, 2000)
@@ -255,4 +255,4 @@ def test_misses_at_in_between_values_are_no_mistyped_labels(seed, mistyped, seve
     table.loc[table.query("y == 1").index[:10], "votes"] = [1, 2] * 5
     table.loc[table.query("y == 0").index[:8], "votes"] = 3 if mistyped else [1, 2] * 4
     found = raised(audit(table, "target-proxy"))
-    assert [level for level, _, columns in found if "votes" in columns] == [severity]
+    assert [level for level, _, columns in found if "votes" in columns] == severity

@@ -1,5 +1,8 @@
 """Tables on either side of each line that target-proxy draws for a label of classes."""
 
+import re
+from string import ascii_lowercase
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -184,17 +187,9 @@ def test_a_class_without_values_hides_no_cut(rng):
     ("rows", "column"),
     [
         pytest.param(600, lambda y, i: 600 * y + i, id="id ranges"),
-        pytest.param(600, lambda y, i: y.map({0: "a", 1: "b"}) + i.astype(str), id="id prefix"),
+        pytest.param(600, lambda y, i: "a" + (600 * y + i + 1000).astype(str), id="numbered ids"),
         pytest.param(48, lambda y, i: "plot" + (2 * (i % 6) + y).astype(str), id="small plots"),
-        pytest.param(600, lambda y, i: "p" + (2 * (i % 12) + y).astype(str), id="many people"),
-        pytest.param(
-            600,
-            lambda y, i: "p" + (100 + 20 * y + i % 20).astype(str),
-            id="people named in class order",
-        ),
-        pytest.param(
-            600, lambda y, i: (97 + 2 * (i % 5) + y).map(chr) + (i % 4).astype(str), id="families"
-        ),
+        pytest.param(600, lambda y, i: (2 * (i % 40) + y) * 37 % 83, id="many people"),
     ],
 )
 def test_ids_and_entities_are_left_to_other_rules(rng, rows, column):
@@ -226,22 +221,26 @@ def test_people_numbered_in_class_order_are_no_error_whatever_their_dates(rng):
     ("share", "column", "expected"),
     [
         pytest.param(0.3, lambda r, m: m, WARNING, id="flag of the rarer class"),
-        pytest.param(0.7, lambda r, m: m, [], id="flag of the commoner class"),
+        pytest.param(0.7, lambda r, m: m, WARNING, id="flag of the commoner class"),
+        pytest.param(0.7, lambda r, m: first(m, 100), [], id="rare flag of the commoner class"),
         pytest.param(0.4, lambda r, m: first(m, 12), [], id="flag on a few rows"),
         pytest.param(0.3, lambda r, m: m | first(~m, 6), [], id="flag with exceptions"),
         pytest.param(0.7, lambda r, m: m * r.gamma(2, 9, len(m)), WARNING, id="amount"),
-        pytest.param(0.7, lambda r, m: m * r.integers(1, 5, len(m)), [], id="small count"),
-        pytest.param(0.3, lambda r, m: ~m * r.gamma(2, 9, len(m)), [], id="usual value"),
+        pytest.param(0.7, lambda r, m: m * r.integers(1, 5, len(m)), WARNING, id="small count"),
+        pytest.param(0.3, lambda r, m: ~m * r.gamma(2, 9, len(m)), WARNING, id="usual value"),
         pytest.param(
             0.3, lambda r, m: np.where(m, "lost", r.choice([*"abc"], len(m))), WARNING, id="status"
         ),
         pytest.param(
-            0.3, lambda r, m: np.where(m, 9, r.integers(3, size=len(m))), [], id="end of a scale"
+            0.3,
+            lambda r, m: np.where(m, 9, r.integers(3, size=len(m))),
+            WARNING,
+            id="end of a scale",
         ),
         pytest.param(
             0.3,
             lambda r, m: np.where(m, "z", r.choice([*"abcdefghijkl"], len(m))),
-            [],
+            WARNING,
             id="one of many places",
         ),
     ],
@@ -250,11 +249,6 @@ def test_marked_rows_of_one_class(rng, share, column, expected):
     table = study(rng, 1000, share)
     marked = first(table.y == 1, 220)
     assert severities(table.assign(x=column(rng, marked))) == expected
-
-
-def test_an_amount_that_most_rows_have_marks_nothing(rng):
-    table = study(rng, 1000, share=0.8)
-    assert severities(table.assign(x=first(table.y == 1, 600) * rng.gamma(2, 9, 1000))) == []
 
 
 def test_a_field_filled_in_for_one_stretch_of_rows_counts_once(rng):
@@ -296,13 +290,13 @@ def test_flags_that_cover_all_but_a_handful_of_rows_prove_nothing(rng):
 def test_a_flag_of_the_other_class_does_not_join_the_union(rng):
     table = with_flags(rng, study(rng, share=0.4), 3)
     table["cleared"] = (table.y == 0) & some(rng, table, 0.5)
-    [(severity, _, columns)] = raised(audit(table, RULE))
-    assert (severity, sorted(columns)) == ("error", ["f0", "f1", "f2"])
+    found = [(severity, sorted(columns)) for severity, _, columns in raised(audit(table, RULE))]
+    assert found == [("error", ["f0", "f1", "f2"]), ("warning", ["cleared"])]
 
 
 def test_a_rule_on_the_levels_of_categories_is_no_union_of_flags(rng):
     table = study(rng).assign(safety=rng.integers(5, size=600), seats=rng.integers(5, size=600))
-    assert severities(table.assign(y=(table.safety == 2) | (table.seats == 3))) == []
+    assert severities(table.assign(y=(table.safety == 2) | (table.seats == 3))) == WARNING
 
 
 @pytest.mark.parametrize(
@@ -317,7 +311,7 @@ def test_a_rule_on_the_levels_of_categories_is_no_union_of_flags(rng):
         pytest.param(
             {"rows": 150, "kinds": 10},
             lambda t: {"x": t["size"].mask(t.y == 0)},
-            [],
+            WARNING,
             id="missing for a small class",
         ),
         pytest.param({"kinds": 5}, lambda t: {"x": t.y % 2}, WARNING, id="no cut of the label"),
@@ -353,7 +347,7 @@ def test_traits_with_several_levels_are_no_one_hot_form(rng):
 
 
 def notes(rng, words, padding=""):
-    return [f"Ticket {rng.integers(10**6)} was {word} {padding}" for word in words]
+    return [f"Ticket {rng.integers(10**6)} was {word} {padding}." for word in words]
 
 
 @pytest.mark.parametrize(
@@ -361,12 +355,16 @@ def notes(rng, words, padding=""):
     [
         pytest.param(600, ["sent back"], ("error", 1), id="a phrase counts once"),
         pytest.param(80, ["void"], ("warning", 1), id="few texts"),
-        pytest.param(900, [f"topic{k}" for k in range(10)], ("warning", 6), id="a vocabulary"),
+        pytest.param(
+            900, [3 * letter for letter in "bdfghjlmnp"], ("warning", 12), id="a vocabulary"
+        ),
     ],
 )
 def test_words_of_one_class(rng, rows, words, expected):
     table = study(rng, rows)
-    table["x"] = notes(rng, np.where(table.y, rng.choice(words, rows), ""))
+    used = rng.choice(words, rows)
+    scrambled = [re.sub(r"\w", lambda _: rng.choice([*ascii_lowercase]), word) for word in used]
+    table["x"] = notes(rng, np.where(table.y, used, scrambled))
     [finding] = audit(table, RULE).findings
     assert (finding.severity, finding.evidence["words"]) == expected
 

@@ -1,7 +1,8 @@
 """Missing values filled from the row's own label.
 
-`models` and `donors` find fills that differ from row to row. A statistic of the class leaves each class with one towering value at its own mean or median, which the other
-classes lack. One fill for all rows, a zero or a cap is the same value in every class.
+`models` and `donors` find fills that differ from row to row. A statistic of the class leaves each
+class with one towering value at its own mean or median, which the other classes lack. One fill for
+all rows, a zero or a cap is the same value in every class.
 """
 
 from collections.abc import Iterator, Sequence

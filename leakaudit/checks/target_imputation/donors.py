@@ -10,7 +10,7 @@ from leakaudit.analysis.screening import independent, strongest
 from leakaudit.checks.target_imputation.fills import Fill
 from leakaudit.dataset import Dataset
 from leakaudit.stats.bands import changes
-from leakaudit.stats.grouping import successive
+from leakaudit.stats.grouping import representatives, successive
 from leakaudit.stats.hashing import uniform
 from leakaudit.stats.sampling import thinned
 
@@ -20,7 +20,8 @@ _AGREEING = 0.2  # how much two such rows may differ in label, against two other
 _SIGMAS = 3.3  # with no miss among the pairs, that is 11 expected and a chance of 2e-5
 _SMOOTH = 0.3  # rows with neighbouring values that agree so well show a plain predictor
 _MOST_PAIRS, _MOST_ROWS, _MOST_COLUMNS = 300, 4000, 60
-_LEAST_SPREAD = 1e-3  # or a column that the pairs always share would have no finite weight
+_USUAL = 0.9  # of the pairs; the others may share their value by chance
+_LEAST_SPREAD = 1e-6  # or a column that the pairs always share would have no finite weight
 
 
 def _differences(data: Dataset, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -39,29 +40,41 @@ def _nearest(data: Dataset, name: str, first: np.ndarray, second: np.ndarray) ->
         values = np.nan_to_num(frame[other].ranks, nan=-0.5).astype(np.float32)
         gaps = values[first] - values[second], values[first, None] - values[rows]
         own, to_all = (gap != 0 if frame[other].kind == "text" else gap**2 for gap in gaps)
-        distances += to_all * np.float32(1 / (own.mean() + _LEAST_SPREAD * to_all.mean() + 1e-12))
+        usual = np.sort(own)[: int(_USUAL * len(own))].mean()
+        distances += to_all * np.float32(1 / (usual + _LEAST_SPREAD * to_all.mean() + 1e-12))
     # Of equally near rows, the first in the file would do if it were not sorted by label.
     shuffled = np.argsort(frame.copy_codes[rows])
     return rows[shuffled[distances[:, shuffled].argmin(axis=1)]]
 
 
-def shared_fill(data: Dataset, name: str) -> Fill | None:
+def _ties_agree(data: Dataset, name: str) -> bool:
+    """Whether equal values mean like labels, although neighbouring values do not."""
     frame, column = data.labelled, data.labelled[name]
-    counts = column.counts[:-1]
+    counts, codes = column.counts[:-1], column.codes
     if (counts > 1).sum() < _FEWEST_VALUES or (counts == 1).sum() < _MEASURED * len(frame):
+        return False
+    first = representatives(codes)
+    is_repeat = first[codes] != np.arange(len(frame))
+    rows = np.flatnonzero(is_repeat & frame.originals & (codes < column.distinct))
+    tied, apart = (
+        _differences(data, rows, first[codes[rows]]),
+        _differences(data, first[:-1], first[1:]),
+    )
+    if not len(rows) or tied.mean() >= _AGREEING * apart.mean():
+        return False
+    among_all, among_tied = (
+        _differences(data, each, each[uniform(each).argsort()]).mean() for each in (first, rows)
+    )
+    # Ties in one class only come from its rounding, or from copies of its rows.
+    return bool(min(apart.mean(), among_tied) >= _SMOOTH * among_all)
+
+
+def shared_fill(data: Dataset, name: str) -> Fill | None:
+    if not _ties_agree(data, name):
         return None
-    rows = np.flatnonzero(~np.isnan(column.values) & frame.originals)
+    frame, column = data.labelled, data.labelled[name]
+    rows = np.flatnonzero(~np.isnan(column.values) & independent(frame))
     rows = rows[np.argsort(frame.copy_codes[rows])]  # whatever the order of the file
-    rows = rows[np.argsort(column.codes[rows], kind="stable")]
-    steps, is_tie = _differences(data, rows[:-1], rows[1:]), np.diff(column.codes[rows]) == 0
-    if not is_tie.any() or steps[is_tie].mean() >= _AGREEING * steps[~is_tie].mean():
-        return None
-    if (
-        steps[~is_tie].mean()
-        < _SMOOTH * _differences(data, rows, rows[uniform(rows).argsort()]).mean()
-    ):
-        return None
-    rows = rows[independent(frame)[rows]]
     first, second = (rows[at] for at in successive(column.codes[rows]))
     if len(np.unique(column.codes[first])) < _FEWEST_VALUES:
         return None

@@ -80,6 +80,7 @@ def candidate(data: Dataset, fills: Sequence[Fill], is_error: bool) -> Candidate
         fix=(
             f"Rebuild {them} from what is known before the outcome, and fill missing values with a "
             f"SimpleImputer inside the Pipeline. Until then, drop {them}: {dropping(columns)}."
+            + ("" if is_error else " leakaudit run shows whether an imputer is given the label.")
         ),
         evidence={
             "statistic": first.statistic,

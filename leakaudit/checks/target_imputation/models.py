@@ -37,6 +37,9 @@ _SMALLEST_BELL, _SKEW = 0.15, 0.5
 _TIGHT = 0.55  # of the spread of the rest
 _TWO_PARTS = 1  # a log likelihood ratio
 _TIED = 0.15  # of what the other columns leave of the filled values
+_VARIED = 0.2  # of the label's variance in the rest
+_FORMULA = 0.7  # a column that follows the label so well in the rest is a term of it
+_ROUND = 5e-4  # a looser match to two digits is often luck
 _ALL = 0.99
 _NEIGHBOURS = 5
 
@@ -47,6 +50,7 @@ class Tie(NamedTuple):
     explained: float
     slope: float  # on the label's part in the filled rows' fit
     error: float
+    variance: float  # of that part
 
 
 class Design:
@@ -60,8 +64,10 @@ class Design:
         self.names = shortlist(data, data.features, most, "as an imputer's inputs")
         terms = [frame[name].values[rows] for name in self.names]
         for column in (frame[name] for name in self.names):
+            if column.array.null_count:
+                terms.append(column.present[rows])
             if column.kind == "text" and 2 < column.distinct <= _ONE_HOT_LEVELS:
-                terms += [column.codes[rows] == code for code in range(2, column.distinct + 1)]
+                terms += [column.codes[rows] == code for code in range(2, column.distinct)]
         values = np.array(terms[: len(rows) // _ROWS_PER_TERM], float).T
         self.terms = standardised(values)
         self.terms[:, strongest_correlation(values, frame.y[rows], data.has_classes) > _COPY] = 0
@@ -129,9 +135,8 @@ class Regression:
             (own, shared), (_, label) = (left.T * weights) @ left
             explained = shared**2 / label / (own + weights.sum() * self.floor**2)
             freedom = max(weights.sum() - others.shape[1], 1)
-            ties.append(
-                Tie(explained, shared / label, np.sqrt(own * (1 - explained) / label / freedom))
-            )
+            error = np.sqrt(own * (1 - explained) / label / freedom)
+            ties.append(Tie(explained, shared / label, error, label / weights.sum()))
         return ties
 
     def is_tied(self, filled: np.ndarray, others: np.ndarray) -> tuple[Tie, Tie] | None:
@@ -143,11 +148,14 @@ class Regression:
         if distinct < self.whole.shape[1] + _FEWEST_VALUES or filled.mean() > _SHARES[1]:
             return None
         own, rest = self.ties(filled, others)
+        if not own.variance > _VARIED * rest.variance:
+            return None  # one class, or a label that the other columns fix, shows no slope
         gap = np.diff(np.arctanh(np.sqrt([rest.explained, own.explained]).clip(max=1 - 1e-9)))[0]
         noise = np.sqrt(sum(1 / max(w.sum() - others.shape[1], 1) for w in (filled, 1 - filled)))
         least = max(1 - _SIGMAS * np.hypot(rest.error, own.error), rest.error)
         is_learnt = least <= rest.slope <= 2
         is_closer = own.explained >= max(_TIED, 2 * rest.explained) or own.explained > _ALL
+        is_closer &= rest.explained < _FORMULA
         return (own, rest) if is_learnt and is_closer and gap > _SIGMAS * noise else None
 
     def exact(self, fit: Mixture) -> Fill | None:
@@ -159,15 +167,20 @@ class Regression:
         is_rounding = fit.spreads[0] <= 1.2 * self.floor and self._are_anywhere(fit.tight)
         if fit.spreads[0] > _EXACT * spread and not is_rounding:
             return None
-        if not self.is_tied(filled * 1.0, self.others):
+        ties = self.is_tied(filled * 1.0, self.others)
+        if not ties or self._has_round_slope(filled, ties[0].error):
             return None
-        slopes = weighted_fit(self.whole, self.values, filled * 1.0)[self.others.shape[1] :]
-        if not self.data.has_classes:
-            label = self.data.labelled.y[self.rows]
-            if abs(abs(slopes[0]) * self.labels.std() / label.std() - 1) < _EXACT:
-                return None  # a total, or an earlier value of the label that often stays the same
         seen = "are a linear function of the label and other columns, up to rounding"
         return self._fill(filled, f"{seen}, and the rest are not", "regression", proven=True)
+
+    def _has_round_slope(self, filled: np.ndarray, error: float) -> bool:
+        """As a rate, a total or an unchanged earlier value of a numeric label has, and no fit."""
+        if self.data.has_classes:
+            return False
+        slope = weighted_fit(self.whole, self.values, filled * 1.0)[-1]
+        slope *= self.labels.std() / self.data.labelled.y[self.rows].std()
+        allowed = min(_ROUND, _SIGMAS * error + SIX_DIGITS)
+        return any(abs(float(f"{x:.2g}") / x - 1) < allowed for x in (slope, 1 / slope))
 
     def _are_anywhere(self, filled: np.ndarray) -> bool:
         """Honest errors are tight where the values are small, or in one kind or spell of rows."""

@@ -1,8 +1,8 @@
-"""A column that gives the label away by its values, by being missing or by its words.
+"""A column that gives the label away by its values, by being missing or by its spelling.
 
 Strength alone is a warning at most. An error needs structure that honest predictors lack: a
 relabelling, a sharp cut, a monotone map, matching missingness, or near perfection with no rival
-and classes that are not bell-shaped.
+and classes that are not bell-shaped. Settling the label in only some of the rows is a warning.
 """
 
 from collections import defaultdict
@@ -21,6 +21,7 @@ from leakaudit.checks.target_proxy.search import ProxyCandidate, ProxySearch
 from leakaudit.checks.target_proxy.views import View, telling_views
 from leakaudit.dataset import Dataset
 from leakaudit.results.findings import Finding
+from leakaudit.stats.bands import balanced_error
 from leakaudit.wording import dropping, listed, spelt_out
 
 # The steps for a label of classes, and for a numeric one.
@@ -47,10 +48,8 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     search = ProxySearch(data, limits, rng)
     found = [each for step in _FOR_COLUMNS[not data.has_classes] for each in step(search)]
     found += _through_views(search, _columns(found), rng)
-    if data.has_classes and any(each.pattern in _PARTIAL for each in found):
-        # Where the other columns all but separate the classes, pure regions are the rule.
-        if 0 < search.rival_error(search.classes, _columns(found)) < limits["strong_error"]:
-            found = [each for each in found if each.pattern not in _PARTIAL]
+    if data.has_classes:
+        found = _without_easy_regions(search, found)
 
     causes: dict[tuple[str, str], list[ProxyCandidate]] = defaultdict(list)
     blamed: set[str] = set()
@@ -63,6 +62,24 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
 
 def _columns(candidates: Sequence[ProxyCandidate]) -> set[str]:
     return {name for candidate in candidates for name in candidate.columns}
+
+
+def _without_easy_regions(search: ProxySearch, found: list[ProxyCandidate]) -> list[ProxyCandidate]:
+    """A region gives nothing away if the columns that are not blamed settle its rows too."""
+    if not any(each.pattern in _PARTIAL for each in found):
+        return found
+    guess = search.rival_guess(search.classes, _columns(found))
+    if guess is None:
+        return found
+    classes = search.classes[search.probe]
+    overall, easy = balanced_error(guess, classes), search.limits["strong_error"]
+
+    def is_easy(candidate: ProxyCandidate) -> bool:
+        inside = np.isin(search.frame.rows[search.probe], candidate.rows)
+        is_seen = inside.sum() * easy >= 2  # or no miss would be luck
+        return overall < easy or (is_seen and (guess != classes)[inside].mean() < easy)
+
+    return [each for each in found if each.pattern not in _PARTIAL or not is_easy(each)]
 
 
 def _through_views(
@@ -84,9 +101,10 @@ def _through_views(
     derived = ProxySearch(data, search.limits, rng, rivals)
     for step in _FOR_VIEWS[not data.has_classes]:
         for candidate in step(derived):
-            is_telling = candidate.severity == "error" or candidate.pattern in _PARTIAL
-            if is_telling and len(candidate.columns) == 1:
-                yield _of_columns(candidate, views[candidate.columns[0]])
+            view = views[candidate.columns[0]]
+            is_partial = view.may_be_partial and candidate.pattern in _PARTIAL
+            if len(candidate.columns) == 1 and (is_partial or candidate.severity == "error"):
+                yield _of_columns(candidate, view)
 
 
 def _of_columns(candidate: ProxyCandidate, view: View) -> ProxyCandidate:
@@ -116,7 +134,8 @@ def _merged(data: Dataset, candidates: Sequence[ProxyCandidate]) -> Candidate:
         severity=clearest.severity,
         columns=columns,
         message=spelt_out(accounts),
-        fix=f"Unless {them} known before the outcome, drop {listed(columns)}: {dropping(columns)}.",
+        fix=f"Unless {them} known before the outcome, drop {listed(columns)}: {dropping(columns)}."
+        + ("" if clearest.severity == "error" else " leakaudit probe tests the feature code."),
         evidence={
             "pattern": clearest.pattern,
             "rows_matching": len(clearest.rows),

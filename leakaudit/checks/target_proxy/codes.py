@@ -13,7 +13,7 @@ from leakaudit.stats.grouping import joint_codes, successive
 
 _ROWS_PER_CODE = 15
 _MOST_CODES = 200  # of equal size; a long tail of rare ones counts for less
-_RARE_SHARE = 0.03  # of the rows, in levels too small to test
+_RARE_SHARE = 0.05  # of the rows, in levels too small to test
 _MOST_COMPARED = 100
 _ALIKE = 0.2  # how much less two rows of a level differ than two of a class
 _MARKS = 2  # one column may follow from the code, as a fee does

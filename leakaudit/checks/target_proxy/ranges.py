@@ -17,13 +17,15 @@ from leakaudit.checks.target_proxy.search import (
     ProxySearch,
 )
 from leakaudit.dataset.label import MISTYPED_SHARE
-from leakaudit.stats.bands import is_scattered
+from leakaudit.stats.bands import changes, is_scattered
 from leakaudit.stats.edges import Stop, abrupt_stop, emptiest_run
+from leakaudit.stats.monotone import is_sorted
 
-_EVIDENCE = 10  # as a log likelihood ratio; smooth classes seldom reach 5
+_EVIDENCE = 12  # as a log likelihood ratio; classes that thin out seldom reach half of it
 _SCREEN_EVIDENCE = 15  # against the base rate, which is easier to beat than a smooth fall
 _SMALLEST_CLASS = 0.01  # of the rows; the probe holds too few of a smaller one
 _SMALLEST_RANGE = 0.1  # of the rows
+_DIP = 1.5  # how many times wider apart the labels lie than on either side
 _END = 0.3  # of a column's rows, taken as its high or its low values
 _SHUFFLED_BREAKS = 0.15  # a bound that shuffled rows keep too is a matter of scale
 _NEAR, _CROWD = 0.1, 0.04  # an even spread has 5% within a tenth of its median; a tail has 0.5%
@@ -85,6 +87,18 @@ def _marks(search: ProxySearch) -> Iterator[tuple[str, str, np.ndarray, float, f
             yield name, "is high", values, ascending[known - 1 - end], np.inf
 
 
+def _is_sound(search: ProxySearch, stop: Stop) -> bool:
+    """Not if the label visits the range in a few spells, or thins out at its edge itself."""
+    y, visits = search.frame.y, changes(stop.beyond[search.order]) / 2
+    independent = 1 if is_sorted(y) else visits / len(y) / stop.beyond.var()
+    if stop.beyond.mean() < _SMALLEST_RANGE or stop.evidence * independent < _EVIDENCE:
+        return False
+    edge = y[stop.beyond][np.abs(y[stop.beyond] - y[stop.beside][0]).argmin()]
+    places = (y < edge).mean() + _SMALLEST_RANGE * np.array([-1.5, -0.5, 0.5, 1.5])
+    below, across, above = np.diff(np.quantile(y, places.clip(0, 1)))
+    return bool(across <= _DIP * max(below, above))
+
+
 def label_ranges(search: ProxySearch) -> Iterator[ProxyCandidate]:
     """The same test with the roles swapped: the rows that a column marks stop along the label."""
     frame, by_label = search.frame, search.probe[np.argsort(search.frame.y[search.probe])]
@@ -96,7 +110,7 @@ def label_ranges(search: ProxySearch) -> Iterator[ProxyCandidate]:
         if frame[name].is_id or not _matters(search, marked, frame[search.target].ranks):
             continue
         stop = _stop(search, np.where(np.isnan(values), np.nan, frame.y), marked)
-        if stop and stop.beyond.mean() >= _SMALLEST_RANGE:
+        if stop and _is_sound(search, stop):
             message = (
                 f"Over one range of {search.target}, {name} {phrase} in "
                 f"{(marked & stop.beyond).sum():,} of {search.rows(stop.beyond)}. Just outside it, "

@@ -51,7 +51,7 @@ def candidates(search: ProxySearch) -> Iterator[ProxyCandidate]:
         for label in (0, 1):
             if candidate := _union(search, [r for r in regions if r.label == label], label):
                 yield candidate
-    for region in [*regions, *_pure_codes(search, rates)]:
+    for region in [*regions, *_pure_codes(search)]:
         rate, share = rates[region.label], region.inside.mean()
         explained = share / (1 - share) * (1 - rate) / rate
         matters = explained >= EXPLAINED and is_scattered(region.inside[search.order])
@@ -84,17 +84,18 @@ def _regions(search: ProxySearch, partition: Partition, rates: np.ndarray) -> It
         is_event = search.data.task == "binary" and rates[label] < 0.5
         if level or by != "default":
             phrase = f"{name} {where.get(by, 'has one of its values')}"
-            is_event |= by == "missing" and level > 0
+            is_event |= by == "missing" and bool(level)
             yield Region(name, phrase, codes == level, label, is_event, pure[level])
 
 
-def _pure_codes(search: ProxySearch, rates: np.ndarray) -> Iterator[Region]:
+def _pure_codes(search: ProxySearch) -> Iterator[Region]:
     """For each class, all the levels of a category that keep to it."""
+    rates = np.bincount(search.classes, search.independent) / search.independent.sum()
     for name, levels in zip(search.names, search.levels_probed, strict=True):
         column = search.frame[name]
         if not (2 < levels < len(search.probe) / 4 and column.is_discrete):
             continue
-        table = cross_table(column.codes, search.classes)
+        table = cross_table(column.codes, search.classes, search.independent)
         # A level of the commoner class is pure by luck, unless it is large.
         is_pure = _pure_levels(table, rates) & (rates[table.argmax(1)] ** table.sum(1) < _MARGIN)
         labels = np.where(is_pure, table.argmax(axis=1), -1)

@@ -22,7 +22,6 @@ from leakaudit.dataset.column import Column, as_floats
 from leakaudit.results.findings import Chart, Severity
 from leakaudit.stats.association import label_columns
 from leakaudit.stats.bands import balanced_error, changes, class_weights
-from leakaudit.stats.grouping import dense_codes
 from leakaudit.stats.linear import left_out_predictions
 
 FEW_LEVELS = 30
@@ -136,16 +135,21 @@ class ProxySearch:
         """Whether each code holds for a stretch or two, as in a sorted file or along a trend."""
         return changes(codes[self.order]) <= 2 * len(np.unique(codes))
 
-    def rival_error(self, classes: np.ndarray, excluded: Collection[str]) -> float:
-        """The balanced error of a linear model on the other columns; 0 if there are none."""
+    def rival_guess(self, classes: np.ndarray, excluded: Collection[str]) -> np.ndarray | None:
+        """Each probe row's class by a linear model of the other columns, if there are any."""
         rest = [name for name in self.rivals if name not in excluded]
         if not rest:
-            return 0.0
+            return None
         terms = [t for name in strongest(self.data, rest, _MOST_RIVALS) for t in self._terms(name)]
-        codes = dense_codes(classes[self.probe])
-        indicators = label_columns(codes, classes=True)
-        scores = left_out_predictions(np.array(terms).T, indicators, class_weights(codes))
-        return balanced_error(scores.argmax(axis=1), indicators.argmax(axis=1))
+        probed = classes[self.probe]
+        indicators = label_columns(probed, classes=True)
+        scores = left_out_predictions(np.array(terms).T, indicators, class_weights(probed))
+        return probed[indicators.argmax(axis=0)][scores.argmax(axis=1)]
+
+    def rival_error(self, classes: np.ndarray, excluded: Collection[str]) -> float:
+        """The balanced error of that model; NaN without one."""
+        guess = self.rival_guess(classes, excluded)
+        return np.nan if guess is None else balanced_error(guess, classes[self.probe])
 
     def _terms(self, name: str) -> list[np.ndarray]:
         column = self.frame[name]

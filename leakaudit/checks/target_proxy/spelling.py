@@ -38,7 +38,7 @@ _FORMS = {
         (ascii_lowercase + ascii_uppercase + digits).encode(), b"a" * 26 + b"A" * 26 + b"9" * 10
     ),
 }
-_LENGTHS = {"substring": (1, 2, 3, 6), "format": (1, 2, 4, 6)}  # with a row, they fit in 64 bits
+_LENGTHS = {"substring": (1, 2, 3, 4, 6), "format": (1, 2, 4, 6)}  # with a row, they fit in 64 bits
 
 
 class Piece(NamedTuple):
@@ -78,7 +78,8 @@ def uses(texts: pa.Array, with_digits: bool) -> Iterator[Uses]:
             for row, text in enumerate(_written(texts, "word"))
             for word in dict.fromkeys(text.split())
         ]
-        yield Uses("word", *np.array(used, int).reshape(-1, 2).T, [*words])
+        owners, codes = np.array(used, int).reshape(-1, 2).T
+        yield Uses("word", owners, codes, [*words])
     written = _written(texts, "substring")
     rows = np.repeat(np.arange(len(written)), [len(text) for text in written])
     for form, lengths in _LENGTHS.items():
@@ -158,14 +159,16 @@ def _class_pieces(search: ProxySearch, name: str) -> ProxyCandidate | None:
         is_new = (guess[users] < 0).sum() >= FEWEST_IN_CLASS
         if is_new and [*chosen.values()].count(label) < _MOST_PIECES:
             guess[users], chosen[piece] = label, label
-    shares = np.bincount(classes, guess >= 0)[sizes > 0] / sizes[sizes > 0]
+    shares = np.bincount(classes, guess == classes) / sizes.clip(1)
     if shares.max() < _WARN_SHARE:
         return None
-    strays = ((guess >= 0) & (guess != classes)).sum() / (guess >= 0).sum()
-    proven = (shares < _ERROR_SHARE).sum() <= 1 and strays <= 1 - _ERROR_SHARE
-    fragments = [label for piece, label in chosen.items() if piece.form != "word"]
-    proven &= max(map(fragments.count, fragments), default=0) <= _MOST_FRAGMENTS
-    return _candidate(search, name, [*chosen], proven and len(rows) >= AMPLE_ROWS, shares.max())
+    fragments = np.array([label for piece, label in chosen.items() if piece.form != "word"], int)
+    guessed = np.bincount(guess[guess >= 0], minlength=len(sizes))
+    is_given = (shares >= _ERROR_SHARE) & (shares * sizes >= _ERROR_SHARE * guessed)
+    is_given &= np.bincount(fragments, minlength=len(sizes)) <= _MOST_FRAGMENTS
+    proven = np.count_nonzero(sizes[~is_given]) <= 1 and len(rows) >= AMPLE_ROWS
+    pieces = [piece for piece, label in chosen.items() if is_given[label] or not is_given.any()]
+    return _candidate(search, name, pieces, proven, shares.max())
 
 
 def _candidate(

@@ -79,7 +79,7 @@ def _coarse_copy(search: ProxySearch, trait: Partition, names: set[str]) -> Prox
         return None
     if trait.by != "missing" and (
         search.comes_in_spells(trait.codes)
-        or search.rival_error(trait.codes, names) < search.limits["rival_error"]
+        or not search.rival_error(trait.codes, names) >= search.limits["rival_error"]
     ):
         return None
     by_class = _level_of_each_class(search, trait)[np.unique(search.classes)]

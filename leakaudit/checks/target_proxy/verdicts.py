@@ -151,6 +151,8 @@ def by_strength(
     ease = 2 if is_flawless or (is_measured and _crossings(search, classifier) >= CROWDED) else 1
     if counts.sum() * ease < _FEWEST_ROWS or counts[-2] < FEWEST_IN_CLASS or _is_trend(search):
         return None
+    if rivals <= search.limits["near_perfect_error"]:
+        return None  # the score is as high without it
     alone = rivals >= max(search.limits["rival_error"] / ease, _RIVAL_RATIO * classifier.error)
     allowed = allowed_error(search, classifier)
     at_worst = classifier.error + 2 * math.sqrt(classifier.error / counts.sum())
@@ -193,7 +195,7 @@ def _strong_candidate(
     message = f"{classifier.subject} gives {search.target} in {matches}."
     evidence = {"balanced_accuracy": 1 - classifier.error}
     chart = None
-    if rivals:
+    if not math.isnan(rivals):
         message += (
             f" That is a balanced accuracy of {1 - classifier.error:.1%}, where a linear model "
             f"of the weaker columns reaches {max(0, 1 - rivals):.0%}."

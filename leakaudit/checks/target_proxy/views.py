@@ -35,6 +35,7 @@ class View(NamedTuple):
     name: str
     columns: tuple[str, ...]
     compute: Callable[..., np.ndarray]  # from the columns' values, or from the Arrow array of text
+    may_be_partial: bool = True  # whether settling only some rows counts
 
     def values(self, frame: Frame, rows: np.ndarray | None = None) -> np.ndarray:
         inputs = [
@@ -65,9 +66,9 @@ def _pairs(search: ProxySearch) -> list[tuple[str, str]]:
     for pair in combinations(sorted(strongest), 2):
         worth[pair] += 2
     pairs = np.argwhere(np.triu((worth > _RELATED) & (is_date[:, None] == is_date), 1))
-    pairs = pairs[np.argsort(-worth[tuple(pairs.T)], kind="stable")].tolist()
-    pairs = search.data.coverage.first(pairs, _MOST_PAIRS, "pairs of alike columns")
-    return [(names[second], names[first]) for first, second in pairs]
+    ranked = pairs[np.argsort(-worth[tuple(pairs.T)], kind="stable")].tolist()
+    kept = search.data.coverage.first(ranked, _MOST_PAIRS, "pairs of alike columns")
+    return [(names[second], names[first]) for first, second in kept]
 
 
 def _is_sure(search: ProxySearch, strength: float) -> bool:
@@ -104,7 +105,8 @@ def _all_views(search: ProxySearch) -> Iterator[View]:
         if frame[name := search.names[index]].kind == "date":
             yield View(f"the time of day of {name}", (name,), lambda seconds: seconds % DAY)
         elif _is_sure(search, each):
-            yield View(f"the number of decimals of {name}", (name,), _decimals)
+            # Synthetic rows have more decimals too, and are part of one class.
+            yield View(f"the number of decimals of {name}", (name,), _decimals, False)
     for name in spelling.varied_texts(search):
         if frame[name].distinct * _ROWS_PER_TEXT >= len(frame):
             yield View(f"the length of {name}", (name,), lambda t: as_floats(pc.utf8_length(t)))
