@@ -221,3 +221,11 @@ def test_a_refitted_formula_must_still_hold_on_enough_rows(share, expected):
     y = np.arange(200.0)
     holds = y < 200 * share
     assert _is_proof(None, equation, 50.0 * ~holds, holds, y, {"row_share": 0.6}) == expected
+
+
+def test_rows_that_a_join_repeats_crowd_a_boundary_once():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(90, 2))).add_prefix("m")
+    table = table.assign(y=table.m0 + table.m1 > 0, m0=table.m0 + 0.4 * (table.m0 + table.m1 > 0))
+    joined = table.loc[table.index.repeat(20)].assign(item=rng.random(1800))
+    assert raised(audit(table, "target-formula")) == raised(audit(joined, "target-formula")) == []

@@ -1,6 +1,7 @@
 """Fills that differ from row to row, by imputers with and without the label."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import BayesianRidge
@@ -42,6 +43,19 @@ def test_a_regression_on_the_label_is_reconstructed(task, share, decimals):
         leak, twin = (imputed(table, BayesianRidge(), missing, y) for y in (label, None))
         assert verdict(leak.round({"x": decimals})) == ERROR
         assert verdict(twin.round({"x": decimals})) == []
+
+
+def test_a_regression_for_each_class():
+    rng, table, _ = measured(0)
+    parts = [part for _, part in table.groupby("y")]
+    parts = [imputed(part, BayesianRidge(), rng.random(len(part)) < 0.4) for part in parts]
+    assert verdict(pd.concat(parts).sort_index()) == ERROR
+
+
+def test_a_class_that_is_written_with_fewer_decimals_is_no_fill():
+    _, table, _ = measured(0)
+    x = np.exp(5 + table.x)
+    assert verdict(table.assign(x=np.where(table.y, x.round(), x.round(2)))) == []
 
 
 def test_the_filled_rows_are_named_whatever_else_leaks():

@@ -123,6 +123,13 @@ def _candidate_slopes(values: np.ndarray, classes: np.ndarray, upper: float) -> 
     return [slopes.round(), (2 * slopes).round() / 2, slopes.round(1), slopes.round(2), slopes]
 
 
+def _distinct_share(values: np.ndarray) -> float:
+    """Rows that agree in fine measurements are one record, as after a join. Coarse terms tie."""
+    distinct = len(np.unique(values, axis=0))
+    finest = max(len(np.unique(column)) for column in values.T)
+    return distinct / len(values) if 2 * finest >= distinct >= _FEWEST_ROWS else 1.0
+
+
 def _confirmed(data: Dataset, terms: Sequence[Term], upper: float) -> Formula | None:
     frame = data.labelled
     values = np.column_stack([term.values(frame) for term in terms])
@@ -135,11 +142,12 @@ def _confirmed(data: Dataset, terms: Sequence[Term], upper: float) -> Formula | 
     some = spaced(len(classes), _MOST_FITTED)
     # Any rule over flags is some weighted sum of them; only a plain count is a formula.
     has_flags = any(frame[term.columns[0]].distinct <= 2 for term in terms)
+    counted = min(independent(frame).mean(), _distinct_share(values))
     for slopes in _candidate_slopes(values[some], classes[some], upper):
         score = (values @ slopes).round(9)
         right = guess_by_band(score, classes) == classes
         crossings = expected_crossings(score[right], classes[right]) if right.any() else 0
-        surplus = crossings * independent(frame).mean() - _STRAY_COST * (~right).sum()
+        surplus = crossings * counted - _STRAY_COST * (~right).sum()
         if surplus >= _CROSSINGS + _CROSSINGS_PER_TERM * len(terms) and not (
             has_flags and (np.abs(slopes) != 1).any()
         ):

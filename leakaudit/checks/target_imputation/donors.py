@@ -17,7 +17,7 @@ from leakaudit.stats.sampling import thinned
 _FEWEST_VALUES = 10  # that are shared
 _MEASURED = 0.15  # of the rows hold a value of their own; in a key or a code hardly any do
 _AGREEING = 0.2  # how much two such rows may differ in label, against two others
-_SIGMAS = 3.3  # with no miss among the pairs, that is 11 expected and a chance of 2e-5
+_SIGMAS = 3  # with no miss among the pairs, that is 10 expected and a chance of 5e-5
 _SMOOTH = 0.3  # rows with neighbouring values that agree so well show a plain predictor
 _MOST_PAIRS, _MOST_ROWS, _MOST_COLUMNS = 300, 4000, 60
 _USUAL = 0.9  # of the pairs; the others may share their value by chance

@@ -12,24 +12,26 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.analysis.screening import probe_rows, shortlist
+from leakaudit.checks.target_imputation.design import (
+    FEWEST_VALUES,
+    ROWS_PER_TERM,
+    SIGMAS,
+    Design,
+    off_grid,
+)
 from leakaudit.checks.target_imputation.fills import Fill
 from leakaudit.dataset import Dataset
-from leakaudit.stats.association import label_columns, standardised, strongest_correlation
+from leakaudit.stats.association import standardised
 from leakaudit.stats.bands import is_scattered
+from leakaudit.stats.grouping import representatives
 from leakaudit.stats.mixture import Mixture, heavy_tailed_fit, tight_and_loose, weighted_fit
 from leakaudit.stats.neighbours import exact_neighbours
 from leakaudit.stats.precision import SIX_DIGITS
 
-_PROBE_ROWS, _FEWEST_ROWS = 2000, 150
-_ROWS_PER_TERM, _MOST_COLUMNS, _MOST_FITTED = 6, 60, 8
-_ONE_HOT_LEVELS = 12
-_COPY = 0.9  # a column that goes this closely with the label would stand in for it
-_SIGMAS = 4
-_PEAKED = 0.635  # the median residual, in standard deviations; a normal's is 0.674
+_FEWEST_ROWS = 150
 _PILE = 0.03  # of the rows: one value lies on a plane by itself
-_FEWEST_VALUES = 25  # on a plane, beyond its terms
-_SHARES = 0.05, 0.85  # of the rows that may have been filled
+_MOST_FILLED = 0.85  # of the rows; more is a formula
+_OPEN = 0.25  # of the label's variance: where the other columns leave less, any fill goes with it
 _EXACT = 0.003  # of the spread of the filled values
 _ROUGHEST = 0.05  # of the column's spread: what rounding may hide in an exact fit
 _AT_RANDOM = 0.05  # how much of being tight the other columns may explain
@@ -50,55 +52,7 @@ class Tie(NamedTuple):
     explained: float
     slope: float  # on the label's part in the filled rows' fit
     error: float
-    variance: float  # of that part
-
-
-class Design:
-    """Probe rows as standardised terms: numbers, codes and small categories, then the label."""
-
-    def __init__(self, data: Dataset, rng: Generator) -> None:
-        self.data, frame = data, data.labelled
-        probe = np.sort(probe_rows(data, _PROBE_ROWS, rng))
-        self.rows = rows = probe[frame.originals[probe]]
-        most = min(_MOST_COLUMNS, len(rows) // _ROWS_PER_TERM)
-        self.names = shortlist(data, data.features, most, "as an imputer's inputs")
-        terms = [frame[name].values[rows] for name in self.names]
-        for column in (frame[name] for name in self.names):
-            if column.array.null_count:
-                terms.append(column.present[rows])
-            if column.kind == "text" and 2 < column.distinct <= _ONE_HOT_LEVELS:
-                terms += [column.codes[rows] == code for code in range(2, column.distinct)]
-        values = np.array(terms[: len(rows) // _ROWS_PER_TERM], float).T
-        self.terms = standardised(values)
-        self.terms[:, strongest_correlation(values, frame.y[rows], data.has_classes) > _COPY] = 0
-        labels = label_columns(frame.y[rows], data.has_classes)
-        self.labels = standardised(labels[:, int(data.has_classes) :])
-
-    def suspects(self) -> list[int]:
-        """Numbers that go with the label given all else, and have a peak or extra decimals."""
-        frame, width = self.data.labelled, self.terms.shape[1]
-        whole = np.hstack([self.terms, self.labels])
-        inverse = np.linalg.inv(whole.T @ whole + 1e-3 * np.eye(whole.shape[1]))
-        scale = np.sqrt(np.diag(inverse))
-        partial = np.abs(inverse[:width, width:] / np.outer(scale[:width], scale[width:])).max(1)
-        found = []
-        for index in np.argsort(-partial[: len(self.names)]).tolist():
-            column = frame[self.names[index]]
-            if partial[index] * np.sqrt(len(whole)) < _SIGMAS:
-                break
-            if column.kind == "number" and column.distinct >= 2 * _FEWEST_VALUES:
-                residuals = whole @ inverse[index]
-                is_peaked = np.median(np.abs(residuals)) < _PEAKED * residuals.std()
-                if is_peaked or _off_grid(column.values[self.rows]) is not None:
-                    found.append(index)
-        return self.data.coverage.first(found, _MOST_FITTED, "columns that a model may have filled")
-
-
-def _off_grid(values: np.ndarray) -> np.ndarray | None:
-    """The rows with more decimals than the rest, where far more than a tenth have few."""
-    masks = (np.abs(values.round(d) - values) > SIX_DIGITS / 10 * np.abs(values) for d in range(4))
-    mask = next((mask for mask in masks if mask.mean() < 0.7), None)
-    return mask if mask is not None and mask.mean() > _SHARES[0] else None
+    variance: float  # the share of that part's variance that the other columns leave
 
 
 class Regression:
@@ -109,8 +63,13 @@ class Regression:
         self.data, self.column = design.data, frame[name]
         codes = self.column.codes[design.rows]
         kept = (np.bincount(codes)[codes] <= _PILE * len(codes)) & (codes < self.column.distinct)
+        # A plane can pass through a few repeated fills, so unrounded values count once.
+        values = self.column.values[design.rows]
+        kept &= (representatives(codes)[codes] == np.arange(len(codes))) | (
+            values.round(6) == values
+        )
         self.rows, self.labels = design.rows[kept], design.labels[kept]
-        self.values = self.column.values[self.rows]
+        self.values = values[kept]
         is_other = np.abs(design.terms[:, index] @ design.terms) < 0.98 * len(codes)  # no copy
         self.others = np.column_stack([design.terms[kept][:, is_other], np.ones(kept.sum())])
         self.whole = np.hstack([self.others, self.labels])
@@ -136,7 +95,9 @@ class Regression:
             explained = shared**2 / label / (own + weights.sum() * self.floor**2)
             freedom = max(weights.sum() - others.shape[1], 1)
             error = np.sqrt(own * (1 - explained) / label / freedom)
-            ties.append(Tie(explained, shared / label, error, label / weights.sum()))
+            ties.append(
+                Tie(explained, shared / label, error, label / weights.sum() / pair[:, 1].var())
+            )
         return ties
 
     def is_tied(self, filled: np.ndarray, others: np.ndarray) -> tuple[Tie, Tie] | None:
@@ -145,20 +106,20 @@ class Regression:
         It is far smaller if the label was computed from the column instead.
         """
         distinct = len(np.unique(self.values[filled > 0.5]))
-        if distinct < self.whole.shape[1] + _FEWEST_VALUES or filled.mean() > _SHARES[1]:
+        if distinct < self.whole.shape[1] + FEWEST_VALUES or filled.mean() > _MOST_FILLED:
             return None
         own, rest = self.ties(filled, others)
-        if not own.variance > _VARIED * rest.variance:
+        if not own.variance > _VARIED * max(rest.variance, _OPEN / 5):
             return None  # one class, or a label that the other columns fix, shows no slope
         gap = np.diff(np.arctanh(np.sqrt([rest.explained, own.explained]).clip(max=1 - 1e-9)))[0]
         noise = np.sqrt(sum(1 / max(w.sum() - others.shape[1], 1) for w in (filled, 1 - filled)))
-        least = max(1 - _SIGMAS * np.hypot(rest.error, own.error), rest.error)
+        least = max(1 - SIGMAS * np.hypot(rest.error, own.error), rest.error)
         is_learnt = least <= rest.slope <= 2
         is_closer = own.explained >= max(_TIED, 2 * rest.explained) or own.explained > _ALL
         is_closer &= rest.explained < _FORMULA
-        return (own, rest) if is_learnt and is_closer and gap > _SIGMAS * noise else None
+        return (own, rest) if is_learnt and is_closer and gap > SIGMAS * noise else None
 
-    def exact(self, fit: Mixture) -> Fill | None:
+    def exact(self, fit: Mixture, of: str) -> Fill | None:
         filled = fit.tight > 0.5
         spread = self.values[filled].std() if filled.any() else 0
         if fit.spreads[0] > _ROUGHEST * min(spread, fit.spreads[1]):
@@ -170,7 +131,7 @@ class Regression:
         ties = self.is_tied(filled * 1.0, self.others)
         if not ties or self._has_round_slope(filled, ties[0].error):
             return None
-        seen = "are a linear function of the label and other columns, up to rounding"
+        seen = f"are a linear function of {of}, up to rounding"
         return self._fill(filled, f"{seen}, and the rest are not", "regression", proven=True)
 
     def _has_round_slope(self, filled: np.ndarray, error: float) -> bool:
@@ -179,7 +140,7 @@ class Regression:
             return False
         slope = weighted_fit(self.whole, self.values, filled * 1.0)[-1]
         slope *= self.labels.std() / self.data.labelled.y[self.rows].std()
-        allowed = min(_ROUND, _SIGMAS * error + SIX_DIGITS)
+        allowed = min(_ROUND, SIGMAS * error + SIX_DIGITS)
         return any(abs(float(f"{x:.2g}") / x - 1) < allowed for x in (slope, 1 / slope))
 
     def _are_anywhere(self, filled: np.ndarray) -> bool:
@@ -197,6 +158,7 @@ class Regression:
         return bool(
             fit.spreads[0] < _TIGHT * fit.spreads[1]
             and fit.tight.mean() > _SMALLEST_BELL
+            and fit.tight.sum() > ROWS_PER_TERM / 2 * self.whole.shape[1]
             and abs(loose @ fit.residuals**2) < _SKEW * (1 - fit.tight).sum() * fit.spreads[1] ** 3
             and fit.log_likelihood > heavy_tailed_fit(fit.residuals) + _TWO_PARTS
             and self._are_anywhere(fit.tight)
@@ -204,7 +166,7 @@ class Regression:
 
     def close(self, filled: np.ndarray, which: str) -> Fill | None:
         ties = self.is_tied(filled, self.others) and self.is_tied(filled, self.with_neighbours)
-        if not ties:
+        if not ties or ties[0].variance < _OPEN:
             return None
         seen = (
             f"{which}. Given the other columns, the label explains {ties[0].explained:.0%} of "
@@ -218,13 +180,25 @@ class Regression:
             self.column.name, self.rows[filled], f"{rows} {seen}", statistic, proven
         )
 
+    def _by_class(self, fit: Mixture) -> Fill | None:
+        """A regression for each class lies close to one for all of them."""
+        terms = self.others.shape[1] * (1 + self.labels.shape[1])
+        is_close = self.data.has_classes and fit.spreads[0] < _TIGHT * fit.spreads[1]
+        if not is_close or terms * ROWS_PER_TERM > len(self.rows):
+            return None
+        crossed = np.hstack([self.others, *(self.others * each[:, None] for each in self.labels.T)])
+        fit = tight_and_loose(crossed, self.values, self.floor, self.labels)
+        if len(np.unique(self.values[fit.tight > 0.5])) < terms + FEWEST_VALUES:
+            return None
+        return self.exact(fit, "other columns within their class")
+
     def fill(self) -> Fill | None:
         if len(self.rows) < _FEWEST_ROWS:
             return None
         fit = tight_and_loose(self.whole, self.values, self.floor, self.labels)
-        if fill := self.exact(fit):
+        if fill := self.exact(fit, "the label and other columns") or self._by_class(fit):
             return fill
-        finer = _off_grid(self.values)
+        finer = off_grid(self.values)
         if finer is not None and (fill := self.close(finer * 1.0, "have more decimals")):
             return fill
         if not self._has_two_parts(fit):

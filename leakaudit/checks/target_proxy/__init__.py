@@ -91,9 +91,8 @@ def _through_views(
         return
     frame, table = search.frame, search.frame.table
     for name, view in views.items():
-        table = table.append_column(
-            name, pa.array(view.values(frame), pa.float64(), from_pandas=True)
-        )
+        values = view.values(frame)
+        table = table.append_column(name, pa.array(values, pa.float64(), mask=np.isnan(values)))
     data = replace(search.data, labelled=replace(frame, table=table), features=tuple(views))
     # A linear model of a pair would hold their difference.
     paired = {name for view in views.values() for name in view.columns[1:]}

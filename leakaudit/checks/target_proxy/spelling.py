@@ -168,7 +168,7 @@ def _class_pieces(search: ProxySearch, name: str) -> ProxyCandidate | None:
     is_given &= np.bincount(fragments, minlength=len(sizes)) <= _MOST_FRAGMENTS
     proven = np.count_nonzero(sizes[~is_given]) <= 1 and len(rows) >= AMPLE_ROWS
     pieces = [piece for piece, label in chosen.items() if is_given[label] or not is_given.any()]
-    return _candidate(search, name, pieces, proven, shares.max())
+    return _candidate(search, name, pieces, bool(proven), shares.max())
 
 
 def _candidate(
