@@ -66,7 +66,7 @@ def _ties_agree(data: Dataset, name: str) -> bool:
         _differences(data, each, each[uniform(each).argsort()]).mean() for each in (first, rows)
     )
     # Ties in one class only come from its rounding, or from copies of its rows.
-    return bool(min(apart.mean(), among_tied) >= _SMOOTH * among_all)
+    return bool(apart.mean() >= _SMOOTH * among_all and among_tied >= among_all / 2)
 
 
 def shared_fill(data: Dataset, name: str) -> Fill | None:

@@ -158,7 +158,7 @@ class Regression:
         return bool(
             fit.spreads[0] < _TIGHT * fit.spreads[1]
             and fit.tight.mean() > _SMALLEST_BELL
-            and fit.tight.sum() > ROWS_PER_TERM / 2 * self.whole.shape[1]
+            and fit.tight.sum() > ROWS_PER_TERM * self.whole.shape[1]
             and abs(loose @ fit.residuals**2) < _SKEW * (1 - fit.tight).sum() * fit.spreads[1] ** 3
             and fit.log_likelihood > heavy_tailed_fit(fit.residuals) + _TWO_PARTS
             and self._are_anywhere(fit.tight)
