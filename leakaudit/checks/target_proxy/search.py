@@ -1,6 +1,6 @@
 """What the steps of the search share, and what they return."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -22,7 +22,6 @@ from leakaudit.dataset.column import Column, as_floats
 from leakaudit.results.findings import Chart, Severity
 from leakaudit.stats.association import label_columns
 from leakaudit.stats.bands import balanced_error, changes, class_weights
-from leakaudit.stats.grouping import dense_codes
 from leakaudit.stats.linear import left_out_predictions
 
 FEW_LEVELS = 30
@@ -30,6 +29,7 @@ AMPLE_ROWS = 100  # in a smaller table, a strong honest predictor is often perfe
 FEWEST_IN_CLASS = 10
 STRAYS_IN_LEVEL = 0.05  # mistyped labels fall unevenly, so one level may hold this share
 CROWDED = 2.5  # rows expected across a cut: suspicious if none is, though short of proof
+EXPLAINED = 0.08  # of the label's variance; a region that explains less hardly moves a score
 _MOST_COLUMNS = 300
 _PROBE_ROWS = 1000
 _MOST_RIVALS = 60
@@ -78,16 +78,24 @@ def _infinities(column: Column) -> Iterator[Partition]:
 
 
 class ProxySearch:
-    def __init__(self, data: Dataset, limits: Thresholds, rng: Generator) -> None:
+    def __init__(
+        self, data: Dataset, limits: Thresholds, rng: Generator, rivals: Sequence[str] | None = None
+    ) -> None:
+        """`rivals` are the columns that the features are compared with, if not each other."""
+        self.rivals = data.features if rivals is None else rivals
         self.data, self.limits, self.frame = data, limits, data.labelled
         self.target = str(data.roles.target)
         self.names = shortlist(data, data.features, _MOST_COLUMNS)
         self.probe = probe_rows(data, _PROBE_ROWS, rng)
         self.probed = probe_values(self.frame, self.names, self.probe)
         self.classes = self.frame.y.astype(int) if data.has_classes else np.zeros(0, int)
+        self.numbers = np.flatnonzero([self.frame[name].kind != "text" for name in self.names])
+        self.ascending = np.argsort(np.nan_to_num(self.probed, nan=np.inf), axis=1)
+        ordered = np.take_along_axis(self.probed, self.ascending, axis=1)
+        self.levels_probed = 1 + (np.diff(ordered) > 0).sum(axis=1)
         self.partitions = [
             partition
-            for name, ascending in zip(self.names, np.sort(self.probed), strict=True)
+            for name, ascending in zip(self.names, ordered, strict=True)
             for partition in self._partitions(name, ascending[~np.isnan(ascending)])
         ]
 
@@ -127,16 +135,21 @@ class ProxySearch:
         """Whether each code holds for a stretch or two, as in a sorted file or along a trend."""
         return changes(codes[self.order]) <= 2 * len(np.unique(codes))
 
-    def rival_error(self, classes: np.ndarray, excluded: Collection[str]) -> float:
-        """The balanced error of a linear model on the other columns; 0 if there are none."""
-        rest = [name for name in self.data.features if name not in excluded]
+    def rival_guess(self, classes: np.ndarray, excluded: Collection[str]) -> np.ndarray | None:
+        """Each probe row's class by a linear model of the other columns, if there are any."""
+        rest = [name for name in self.rivals if name not in excluded]
         if not rest:
-            return 0.0
+            return None
         terms = [t for name in strongest(self.data, rest, _MOST_RIVALS) for t in self._terms(name)]
-        codes = dense_codes(classes[self.probe])
-        indicators = label_columns(codes, classes=True)
-        scores = left_out_predictions(np.array(terms).T, indicators, class_weights(codes))
-        return balanced_error(scores.argmax(axis=1), indicators.argmax(axis=1))
+        probed = classes[self.probe]
+        indicators = label_columns(probed, classes=True)
+        scores = left_out_predictions(np.array(terms).T, indicators, class_weights(probed))
+        return probed[indicators.argmax(axis=0)][scores.argmax(axis=1)]
+
+    def rival_error(self, classes: np.ndarray, excluded: Collection[str]) -> float:
+        """The balanced error of that model; NaN without one."""
+        guess = self.rival_guess(classes, excluded)
+        return np.nan if guess is None else balanced_error(guess, classes[self.probe])
 
     def _terms(self, name: str) -> list[np.ndarray]:
         column = self.frame[name]
@@ -148,6 +161,9 @@ class ProxySearch:
         """A number of rows, marked where they are not all that the table has."""
         noun = "sampled rows" if self.data.sampled else "rows"
         return f"{rows:,} {noun}{' that have a value' if rows < len(self.frame) else ''}"
+
+    def rows(self, mask: np.ndarray) -> str:
+        return f"{int(mask.sum()):,} {'sampled rows' if self.data.sampled else 'rows'}"
 
     def matches(self, right: np.ndarray) -> str:
         return f"{int(right.sum()):,} of {self.counted(len(right))}"
