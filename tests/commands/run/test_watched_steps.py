@@ -237,7 +237,7 @@ SOUND = {
         learner.score(x_fit, y_fit), learner.score(x_held, y_held)""",
     "the training rows oversampled, in columns of few values": """
         from imblearn.over_sampling import SMOTE
-        x_fit, x_held, y_fit, y_held = cut(features.round(1), label * (features.f0 > 10))
+        x_fit, x_held, y_fit, y_held = cut(features.round(1), label * draws.integers(2, size=400))
         learner.fit(*SMOTE().fit_resample(x_fit, y_fit)).score(x_held, y_held)""",
     "each row scaled by itself": """
         report(scale(features, axis=1))""",

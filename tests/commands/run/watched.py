@@ -12,6 +12,8 @@ import pytest
 from leakaudit.commands.run.session import prepare_audit, run_program
 
 START = """\
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -33,6 +35,8 @@ features = pd.DataFrame(draws.normal(10, 2, ({rows}, 16)).round(3)).add_prefix("
 label = (features.f3 - features.f9 + draws.normal(0, 3, {rows}) > 2).astype(int).rename("sold")
 holed = features.where(draws.random(features.shape) > 0.08)
 learner = RidgeClassifier()
+# The default search of scikit-learn 1.3.0 fails on frames.
+KNeighborsClassifier = partial(KNeighborsClassifier, algorithm="kd_tree")
 
 def cut(x, y=label):
     return train_test_split(x, y, test_size=0.3, random_state={seed})
