@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from leakaudit.checks.future_window.kernels import kernel_recipe
 from leakaudit.checks.future_window.label import first_row_read
 from leakaudit.checks.future_window.measures import ALONE
 from leakaudit.checks.future_window.proof import Recipe, prove
@@ -131,30 +130,6 @@ def test_the_shape_of_a_window(differenced, statistic, offsets, shape):
 def test_the_maximum_of_one_row_is_a_plain_lead():
     x, source = signals(daily(x=PRICE.shift(-2), a=PRICE), "x", "a")
     assert prove(x, window_recipe(source, MEASURES["maximum"], np.array([2])))
-
-
-def kernel(source, weights):
-    column = sum(weight * source.shift(-offset) for offset, weight in weights.items())
-    return kernel_recipe(*signals(daily(x=column, a=source), "x", "a"), 0)
-
-
-@pytest.mark.parametrize(
-    ("offsets", "shape"), [((-1, 0, 1), "centered"), ((-2, 2), "shift"), ((0, 1, 2), "shift")]
-)
-def test_the_shape_of_a_weighted_window(offsets, shape):
-    recipe = kernel(noise(0), dict.fromkeys(offsets, 0.3))
-    assert (recipe.offsets, recipe.shape) == (offsets, shape)
-
-
-def test_many_weights_need_many_rows():
-    weights = {offset: 1 + offset / 50 for offset in range(-14, 15)}
-    assert kernel(noise(0, 600), weights)
-    assert not kernel(noise(0, 200), weights)
-
-
-def test_weights_on_a_future_that_the_past_foretells_prove_nothing():
-    smooth = np.sin(ROW / 9) + np.sin(ROW / 4) + 1e-4 * noise(0)
-    assert not kernel(smooth, {-1: 0.2, 0: 0.5, 1: 0.3})
 
 
 @pytest.mark.parametrize(

@@ -1,45 +1,48 @@
 """A column computed from later rows, or from the row's own label.
 
-The proof is a reconstruction. `timelines` puts the rows in order, `screen` picks candidates,
-`search` guesses recipes for them, `proof` tests each guess, and `direction` sets aside honest lags.
+`timelines` puts the rows in order and `screen` pairs columns with sources. `steps`, `filters` and
+`endings` detect look-ahead without a recipe; `search` also tries the common recipes, which `proof`
+tests. `direction` then sets aside honest lags.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
 
 from leakaudit.analysis.candidate import Outcome, Skip, Thresholds
 from leakaudit.analysis.screening import features_of_kind
-from leakaudit.checks.future_window.screen import MOST_SLOTS, screen
+from leakaudit.checks.future_window.endings import foretold_returns
+from leakaudit.checks.future_window.proof import Match
+from leakaudit.checks.future_window.screen import MOST_COLUMNS, MOST_SLOTS, screen
+from leakaudit.checks.future_window.signals import Signal
 from leakaudit.checks.future_window.timeline import Timeline
-from leakaudit.checks.future_window.timelines import timelines
+from leakaudit.checks.future_window.timelines import FEWEST_ROWS, entity_timelines, timelines
 from leakaudit.dataset import Dataset
-
-if TYPE_CHECKING:
-    from leakaudit.checks.future_window.proof import Match
-
-_FEWEST_ROWS = 20
 
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     features_of_kind(data, "number", "text")
     examined = int(np.count_nonzero(~np.isnan(data.ordered_sample.time)))
-    if examined < _FEWEST_ROWS:
-        raise Skip(f"fewer than {_FEWEST_ROWS} rows in order")
+    if examined < FEWEST_ROWS:
+        raise Skip(f"fewer than {FEWEST_ROWS} rows in order")
     found: list[Match] = []
     quiet: list[np.ndarray] = []
-    for line in timelines(data):
+    for whole in timelines(data):
+        line = whole.take(whole.lengths > 1)
         if any(np.array_equal(line.positions, positions) for positions in quiet):
             continue  # saves screening the same order twice
         matches = _leaks(data, line, found)
         if matches is None:
             quiet.append(line.positions)
-            continue
-        found += matches
-        if clock := line.on_the_clock():
-            found += _leaks(data, clock, found) or []
+        else:
+            found += matches
+            if clock := line.on_the_clock():
+                found += _leaks(data, clock, found) or []
+        if data.roles.time and whole.key in data.declared_keys:
+            found += foretold_returns(whole, _unblamed(data, whole, found))
+    for line in entity_timelines(data):
+        found += _updated(data, line, found)
     if not found:
         return Outcome([], min(examined, MOST_SLOTS))
     from leakaudit.checks.future_window.candidates import candidates
@@ -47,10 +50,14 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     return Outcome(candidates(data, found, limits), examined)
 
 
-def _leaks(data: Dataset, line: Timeline, found: Sequence["Match"]) -> list["Match"] | None:
-    """The columns that read ahead along this timeline; None if there is no candidate."""
+def _unblamed(data: Dataset, line: Timeline, found: Sequence[Match]) -> list[str]:
     taken = {line.key, *(match.column.name for match in found)}
-    screened = screen(line, [name for name in data.features if name not in taken], data.coverage)
+    return [name for name in data.of_kind("number", "text") if name not in taken]
+
+
+def _leaks(data: Dataset, line: Timeline, found: Sequence[Match]) -> list[Match] | None:
+    """The columns that read ahead along this timeline; None if there is no candidate."""
+    screened = screen(line, _unblamed(data, line, found), data.coverage)
     if not screened.candidate.any():
         return None
     # Most tables stop above, and should not pay for these imports.
@@ -59,3 +66,17 @@ def _leaks(data: Dataset, line: Timeline, found: Sequence["Match"]) -> list["Mat
 
     search = RecipeSearch(data, line, screened)
     return leaks(search, search.matches())
+
+
+def _updated(data: Dataset, line: Timeline, found: Sequence[Match]) -> list[Match]:
+    """The columns that the label of an entity's own row has already moved."""
+    from leakaudit.checks.future_window.steps import own_label_steps
+
+    line = line.take(np.flatnonzero(line.lengths > 1)[:MOST_SLOTS])
+    if data.roles.target is None or len(line) < FEWEST_ROWS:
+        return []
+    names = [name for name in _unblamed(data, line, found) if data.roles.kinds[name] == "number"]
+    names = data.coverage.first(names, MOST_COLUMNS, "columns as a history of an entity")
+    columns = [Signal.of(line, name) for name in names]
+    matches = own_label_steps(Signal.of(line, data.roles.target), columns)
+    return list({match.column.name: match for match in matches}.values())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -16,16 +17,15 @@ from leakaudit.checks.future_window.measures import (
     completed,
 )
 from leakaudit.checks.future_window.periods import calendar_periods
-from leakaudit.checks.future_window.proof import Compute, Recipe
+from leakaudit.checks.future_window.proof import Compute, Recipe, own_value
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.checks.future_window.timeline import Timeline
-from leakaudit.checks.future_window.windows import own_value
 from leakaudit.stats.association import standardised
 from leakaudit.stats.sampling import thinned
 
 _PROBES = 200
 _SLACK = 0.25  # of the column's typical change
-_BEST = 2
+_BEST, _AGAINST = 2, 0.02
 _FEWEST_STILL = 0.03
 OFTEN_EQUAL = 0.4
 _SHORT_LAGS = np.arange(1, 6)
@@ -113,6 +113,16 @@ def _recipe(source: Signal, blocks: Blocks, measure: Measure, training: np.ndarr
     )
 
 
+def _in_step(source: Signal, columns: Sequence[Signal], blocks: Blocks) -> list[Signal]:
+    """Within its block a statistic is constant, so the column rests or moves with the source."""
+    inside = (np.diff(blocks.codes, prepend=-1) == 0) & ~np.isnan(source.changes)
+    at = thinned(np.flatnonzero(inside), _PROBES)
+    steps = np.sign([column.changes[at] for column in columns])
+    along = np.nan_to_num(steps * np.sign(source.changes[at]))
+    against = np.minimum((along > 0).sum(axis=1), (along < 0).sum(axis=1))
+    return list(compress(columns, against < _AGAINST * np.isfinite(steps).sum(axis=1)))
+
+
 def likely_aggregates(
     source: Signal,
     columns: Sequence[Signal],
@@ -121,6 +131,8 @@ def likely_aggregates(
     measures: Sequence[Measure] = AMOUNTS,
 ) -> Iterator[tuple[Signal, Recipe]]:
     """The statistics of the source's blocks that each column follows closely."""
+    if not (columns := _in_step(source, columns, blocks)):
+        return
     at = thinned(np.flatnonzero(source.line.positions >= 0), _PROBES)
     statistics = blocks.statistics(source.values, at)
     made = np.column_stack([measure(source.values[at], statistics) for measure in measures])

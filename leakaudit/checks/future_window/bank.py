@@ -12,11 +12,9 @@ import numpy as np
 from leakaudit.checks.future_window.measures import AMOUNTS, FLAGS
 from leakaudit.checks.future_window.proof import Recipe
 from leakaudit.checks.future_window.signals import Signal
-from leakaudit.checks.future_window.windows import growing_statistics, window_recipe
+from leakaudit.checks.future_window.windows import WIDTHS, growing_statistics, window_recipe
 from leakaudit.stats.sampling import thinned
 
-_ROUND_WIDTHS = (70, 72, 75, 80, 84, 90, 96, 100, 120, 126, 150, 168, 180, 200, 252, 365)
-_WIDTHS = np.unique([*range(1, 65), *_ROUND_WIDTHS, *np.add(_ROUND_WIDTHS, 1)])
 _WIDEST_FLAG = 31
 _GROUP, _FLAG_PROBES = 8, 128
 _MOST_FLAG_LEVELS = 3
@@ -76,7 +74,7 @@ def likely_windows(
     """The windows over the source that each column follows closely on the probe rows."""
     longest = int((source.line.last - source.line.first).max()) + 1
     hinted = [width for k in hints for width in (k, k + 1, 2 * k + 1, 2 * k + 2)]
-    widths = np.union1d(_WIDTHS, hinted).astype(int)
+    widths = np.union1d(WIDTHS, hinted).astype(int)
     for flags, measures in ((False, AMOUNTS), (True, FLAGS)):
         group = [column for column in columns if (column.levels <= _MOST_FLAG_LEVELS) == flags]
         if not group:

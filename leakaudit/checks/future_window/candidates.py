@@ -32,7 +32,9 @@ def _candidate(
     if rest := names[_MOST_DESCRIBED:]:
         message += f" For how {listed(rest)} can be rebuilt, see the recipes in --format json."
     rows = np.unique(np.concatenate([_rows(match) for match in matches]))
-    slight = all(len(match.slots) < limits["filled_share"] * match.compared for match in matches)
+    slight = all(not m.sure or len(m.slots) < limits["filled_share"] * m.compared for m in matches)
+    if not any(match.sure for match in matches):
+        remedy += " leakaudit probe can test the code that made the table."
     finding = Finding(
         rule="future-window",
         severity="warning" if slight else "error",
@@ -69,12 +71,16 @@ def _affected(data: Dataset, match: Match) -> int:
 
 
 def _recipe(match: Match) -> str:
-    return match.recipe.text + (", rescaled" if match.rescaled and not match.recipe.fitted else "")
+    return match.recipe.text + (", rescaled" if match.rescaled else "")
 
 
 def _account(data: Dataset, match: Match) -> str:
     recipe, line = match.recipe, match.column.line
-    if recipe.reach > 0:
+    if recipe.repeats:
+        reads = "the row's own label, which the row before has too, at the same time"
+    elif recipe.kind == "filter" and recipe.reach > 0:
+        reads = "later rows"
+    elif recipe.reach > 0:
         bound = "up to " if recipe.until is not None else ""
         reads = f"{bound}{counted(recipe.reach, 'row')} ahead"
     elif recipe.reach == 0:
@@ -83,19 +89,22 @@ def _account(data: Dataset, match: Match) -> str:
         reads = f"the label from {counted(-recipe.reach, 'row')} back, inside the horizon"
     within = f" within each {line.key}" if line.key else ""
     sampled = match.sampled or len(line.frame) < data.rows
-    compared = counted(match.compared, "sampled row" if sampled else "compared row")
+    unit = "step" if recipe.kind == "steps" else "row"
+    compared = counted(match.compared, f"{'sampled' if sampled else 'compared'} {unit}")
+    proof = f"{len(match.slots):,} of {compared} match"
+    if recipe.kind == "filter":
+        proof = f"in {compared}, that explains {match.explained:.0%} of what the past does not"
     order = ""
     if not line.frame.roles.time:
         order = f", in the order of {line.frame.roles.order or 'the file'}"
-    return (
-        f"{match.column.name} is {_recipe(match)}{within}, so it reads {reads} "
-        f"({len(match.slots):,} of {compared} match{order})."
-    )
+    verb = {"values": "is", "steps": "moves like", "filter": "follows"}[recipe.kind]
+    so = "so it reads" if match.sure else "so it may read"
+    return f"{match.column.name} {verb} {_recipe(match)}{within}, {so} {reads} ({proof}{order})."
 
 
 def _chart(match: Match) -> Chart | None:
     recipe = match.recipe
-    if not 1 < len(recipe.offsets) <= _MOST_BARS:
+    if recipe.kind == "filter" or not 1 < len(recipe.offsets) <= _MOST_BARS:
         return None
     heights = (
         np.multiply(recipe.weights, match.slope) if recipe.weights else np.ones(len(recipe.offsets))

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from leakaudit.checks.future_window.proof import ALMOST_ALL, Match, Recipe
+from leakaudit.checks.future_window.proof import ALMOST_ALL, Match, Recipe, own_value
 from leakaudit.checks.future_window.signals import Signal
-from leakaudit.checks.future_window.windows import own_value
 from leakaudit.results.catalog import ALPHA
 from leakaudit.stats.association import standardised
 from leakaudit.stats.tails import poisson_tail

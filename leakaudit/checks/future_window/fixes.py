@@ -65,10 +65,13 @@ def _rebuilt(match: Match, blamed: Collection[str]) -> str:
         return ""  # how far the source itself reads ahead comes on top
     rows = f"df.groupby({line.key!r})" if line.key else "df"
     wait = _open_labels(line) if source.is_label else 0
+    if recipe.repeats:
+        keys = [*filter(None, [line.key]), line.frame.roles.order]
+        return f"df.groupby({keys!r})[{match.column.name!r}].transform(lambda s: s.iloc[0])"
     if recipe.until is None:
         lead = len(recipe.offsets) == 1 and not source.is_derived and not source.is_label
-        if lead or (recipe.fitted and recipe.weights):
-            return ""  # delayed, a lead is its source; fitted weights may go on beyond those seen
+        if lead or recipe.kind == "filter":
+            return ""  # delayed, a lead is its source; a filter may reach beyond the rows seen
         return f"{rows}[{match.column.name!r}].shift({recipe.reach + wait})"
     if recipe.fills and not source.is_label:
         return f"{rows}[{source.name!r}].ffill()"

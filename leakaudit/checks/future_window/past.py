@@ -17,11 +17,11 @@ def without_inverses(matches: Sequence[Match]) -> list[Match]:
 
     Weights can undo a mean in a short series, and a forward minimum a coarse trailing maximum.
     """
-    plain = [m for m in matches if not m.recipe.fitted and m.recipe.shape != "shift"]
+    plain = [m for m in matches if m.recipe.kind != "filter" and m.recipe.shape != "shift"]
     made = {(match.source.name, match.column.name) for match in plain}
 
     def undoes(match: Match) -> bool:
-        if match.recipe.fitted:
+        if match.recipe.kind == "filter":
             return (match.column.name, match.source.name) in made
         return not match.source.is_label and _is_trailing_extreme(match.source, match.column)
 

@@ -24,6 +24,10 @@ _LINES_TRIED, _FEWEST_TO_REFIT = 8, 6
 _HOPELESS = 0.2  # a miss, as a share of the column's typical change
 
 
+def own_value(values: np.ndarray, at: np.ndarray) -> np.ndarray:
+    return values[at]
+
+
 @dataclass(frozen=True, eq=False)
 class Recipe:
     """One way to make a column from a source."""
@@ -31,18 +35,18 @@ class Recipe:
     source: Signal
     text: str  # completes "gap is ..."
     shape: Shape
-    compute: Compute
-    rivals: tuple[Compute, ...]  # the nearest recipes that do without the future
+    compute: Compute = own_value
+    rivals: tuple[Compute, ...] = ()  # the nearest recipes that do without the future
     offsets: tuple[int, ...] = ()  # the rows that it reads, where they are the same for all
     until: np.ndarray | None = None  # otherwise, the last slot that each slot reads
     weights: tuple[float, ...] = ()  # of the offsets, if it is linear
     uses_own_row: bool = False  # sets the row's value against the window
     picks: bool = False  # gives one of the window's values, so that it often matches by luck
     rescalable: bool = True
-    recursive: bool = False  # goes on from the column's own values, and so from their rounding
-    fitted: int = 0  # how many numbers were estimated from the column
     fills: bool = False  # gives the source's own values, and later ones where those are missing
     statistic: str = ""  # of the source, if it is nothing more
+    kind: Literal["values", "steps", "filter"] = "values"  # what of the column it gives back
+    repeats: bool = False  # reads the row before, where that has the same time and label
 
     @property
     def reach(self) -> int:
@@ -58,9 +62,11 @@ class Match:
     recipe: Recipe
     slots: np.ndarray  # where the recipe gives the column's value
     compared: int
-    slope: float
-    rescaled: bool
+    slope: float = 1
+    rescaled: bool = False
     sampled: bool = False  # more rows could have been compared
+    explained: float = 1  # by a filter, of what the known rows leave
+    sure: bool = True
 
     @property
     def source(self) -> Signal:
@@ -70,8 +76,8 @@ class Match:
     def merit(self) -> tuple[float, ...]:
         """Sorts the most convincing and the plainest account last."""
         recipe, share = self.recipe, len(self.slots) / self.compared
-        plain = (-recipe.fitted, not self.source.is_derived, not self.rescaled)
-        return (round(share, 1), *plain, -recipe.reach, share)
+        plain = (not self.source.is_derived, not self.rescaled, -recipe.reach)
+        return (recipe.kind == "values", self.sure, round(share, 1), self.explained, *plain, share)
 
 
 def prove(column: Signal, recipe: Recipe) -> Match | None:
@@ -116,7 +122,7 @@ def _tolerances(
     """For exact values, for a rounded column, and for a source that was rounded afterwards too."""
     largest = np.abs(column.values[at]).max()
     exact = 2 * SINGLE_PRECISION * largest
-    rounded = exact + (1.05 + recipe.recursive) * column.tolerance + SIX_DIGITS * largest
+    rounded = exact + 1.05 * column.tolerance + SIX_DIGITS * largest
     drift = np.nan_to_num(recipe.compute(recipe.source.jittered, at) - made, posinf=0, neginf=0)
     return exact, rounded, rounded + 3 * abs(slope) * drift.std()
 
@@ -224,7 +230,7 @@ class _Trial:
 
     def _beyond_chance(self, rows: np.ndarray, needed: float) -> bool:
         count, hits = int(rows.sum()), int(self.hits[rows].sum())
-        free = self.recipe.fitted + 2 * (self.line != (1, 0))
+        free = 2 * (self.line != (1, 0))
         if hits < needed * count:
             return False
         return binomial_tail(hits - free, count - free, self._chance(rows)) < ALPHA / _RECIPES

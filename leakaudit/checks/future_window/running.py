@@ -1,21 +1,16 @@
-"""Windows without a fixed width: expanding, exponentially weighted, or to the end of the series."""
+"""Statistics of the rest of a series, and ranks within all of it."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
-from leakaudit.checks.future_window.proof import Compute, Recipe
+from leakaudit.checks.future_window.proof import Compute, Recipe, own_value
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.checks.future_window.timeline import Timeline
-from leakaudit.checks.future_window.windows import own_value
 from leakaudit.stats.grouping import dense_codes
-from leakaudit.stats.sampling import thinned
 
 Running = Callable[[Timeline, np.ndarray], np.ndarray]
-_MOST_DROPPED_ROWS = 400
-_PROBES = 100
-_SLOWEST_DECAY = 0.9995
 
 
 def _count(line: Timeline, values: np.ndarray) -> np.ndarray:
@@ -93,52 +88,3 @@ def ranks(source: Signal) -> Iterator[Recipe]:
         yield Recipe(
             source, text, "period", compute, (own_value,), until=line.last, statistic="rank"
         )
-
-
-def histories(column: Signal, source: Signal, offset: int) -> Iterator[Recipe]:
-    """Expanding and exponentially weighted statistics of the source, up to this offset."""
-    line = source.line
-    named = [(f"expanding {name}", running, 0) for name, running in _RUNNING.items()]
-    if not np.isnan(column.values).all():
-        named += _resumed(column, line.ahead(source.values, offset), offset)
-    # Along a straight stretch, any value is a blend of the one before it and a later one.
-    straight_on = line.ahead(column.values + column.changes, -1)
-    for name, running, fitted in named:
-        yield Recipe(
-            source,
-            f"the {name} of {source.phrase}",
-            "shift",
-            _ending_at(line, offset, running),
-            (own_value, _ending_at(line, offset - 1, running), lambda _, at: straight_on[at]),
-            offsets=(offset,),
-            picks=name.endswith(("maximum", "minimum")),
-            recursive=fitted > 0,
-            fitted=fitted,
-        )
-
-
-def _resumed(column: Signal, latest: np.ndarray, offset: int) -> list[tuple[str, Running, int]]:
-    """Statistics that go on from the column's own values, as its first rows may be dropped."""
-    line = column.line
-    aligned = line.ahead(column.values, -offset)
-    before, opening = line.ahead(aligned, -1), aligned[line.first]
-
-    def total(weight: float | np.ndarray, values: np.ndarray) -> np.ndarray:
-        return weight * opening + line.totals(values) - values[line.first]
-
-    values = line.ahead(latest, -offset)
-    at = thinned(line.slots, _PROBES)
-    weights = np.arange(1, _MOST_DROPPED_ROWS)[:, None]
-    means = (total(0, values)[at] + weights * opening[at]) / (at - line.first[at] + weights)
-    weight = float(weights[np.nansum(np.abs(means - aligned[at]), axis=1).argmin(), 0])
-    resumed: list[tuple[str, Running, int]] = [
-        ("expanding sum", lambda _, values: total(1, values), 1),
-        ("expanding mean", lambda _, v: total(weight, v) / (line.slots - line.first + weight), 1),
-    ]
-    pulls, moves = values - before, aligned - before
-    usable = np.isfinite(moves) & (np.abs(pulls) > np.nansum(np.abs(pulls)) / len(pulls) / 2)
-    rate = float(np.median((moves / pulls)[usable])) if usable.any() else 0
-    if 0 < 1 - rate < _SLOWEST_DECAY:
-        name = "exponentially weighted mean"
-        resumed.append((name, lambda _, values: before + rate * (values - before), 1))
-    return resumed

@@ -14,7 +14,8 @@ from leakaudit.dataset.coverage import Coverage
 from leakaudit.stats.association import standardised
 
 MOST_SLOTS = 2048
-_MOST_COLUMNS = 120
+MOST_COLUMNS = 120
+_MOST_PAIRS, _SOURCES_EACH = 400, 4
 _SERIAL_Z, _PEAK_Z = 4.0, 5.7
 _SERIAL_R, _PEAK_R = 0.4, 0.7  # enough in a table too short for the z-scores
 _PERSISTENT, _RELATED, _ALMOST_SAME = 0.5, 0.4, 0.95
@@ -31,6 +32,7 @@ class Screen:
     lead: np.ndarray  # the distance at which the source's future fits best; 0 if it does not
     strength: np.ndarray  # the correlation at that distance
     candidate: np.ndarray  # the column may have been made from the source
+    likely: np.ndarray  # and the pair is worth the time of the recipes
 
 
 def screen(line: Timeline, features: Sequence[str], coverage: Coverage) -> Screen:
@@ -39,20 +41,37 @@ def screen(line: Timeline, features: Sequence[str], coverage: Coverage) -> Scree
     continues = np.diff(line.series[: len(values)], prepend=-1) == 0
     memory = _autocorrelation(values, continues)
     kept = _most_promising(values, memory, names[-1:] == [label])
-    coverage.first(names, _MOST_COLUMNS, "columns, those that go most with their past or the label")
+    coverage.first(names, MOST_COLUMNS, "columns, those that go most with their past or the label")
     names, values, memory = [names[i] for i in kept], values[:, kept], memory[kept]
 
     news = _news(values, continues)
     root = max(int(continues.sum()), 1) ** 0.5
     lead, strength = _peaks(news)
     lead[strength < min(_PEAK_Z / root, _PEAK_R)] = 0
-    serial = np.abs(memory) > min(_SERIAL_Z / root, _SERIAL_R)
+    pairs = (~np.isnan(np.diff(values, axis=0)) & continues[1:, None]).sum(axis=0)
+    serial = np.abs(memory) * np.sqrt(pairs) > min(_SERIAL_Z, _SERIAL_R * root)
     together = np.abs(news.T @ news) / len(news)
     related = together > np.where(serial, _RELATED, _ALMOST_SAME if line.dated else np.inf)
     candidate = (lead > 0) | serial[:, None] | related
     np.fill_diagonal(candidate, serial)
     candidate[[name == label for name in names]] = False
-    return Screen(names, serial, memory > _PERSISTENT, lead, np.where(lead, strength, 0), candidate)
+    if candidate.sum() > _MOST_PAIRS:
+        coverage.leave_out(f"Tried recipes for each column on its {_SOURCES_EACH} likeliest sources.")
+    likely = _likeliest(candidate, news, strength)
+    persistent, strength = memory > _PERSISTENT, np.where(lead, strength, 0)
+    return Screen(names, serial, persistent, lead, strength, candidate, likely)
+
+
+def _likeliest(candidate: np.ndarray, news: np.ndarray, strength: np.ndarray) -> np.ndarray:
+    """Of many pairs, those in which the column's steps, or their sizes, come earliest."""
+    if candidate.sum() <= _MOST_PAIRS:
+        return candidate
+    sizes = _peaks(standardised(np.abs(news)).astype(np.float32))[1]
+    likely = np.zeros_like(candidate)
+    for evidence in (strength, sizes):
+        best = np.argsort(-evidence * candidate, axis=1, kind="stable")[:, : _SOURCES_EACH // 2]
+        np.put_along_axis(likely, best, True, axis=1)
+    return candidate & likely & (np.maximum(strength, sizes) > _SERIAL_Z / len(news) ** 0.5)
 
 
 def _head(line: Timeline, names: Sequence[str]) -> tuple[list[str], np.ndarray]:
@@ -75,13 +94,13 @@ def _autocorrelation(values: np.ndarray, continues: np.ndarray) -> np.ndarray:
 
 def _most_promising(values: np.ndarray, memory: np.ndarray, ends_with_label: bool) -> np.ndarray:
     """In a wide table, the columns that go most with their own past, or with the label."""
-    if len(memory) <= _MOST_COLUMNS:
+    if len(memory) <= MOST_COLUMNS:
         return np.arange(len(memory))
     promise = np.abs(memory)
     if ends_with_label:
         scores = standardised(values)
         promise = np.maximum(promise, 2 * np.abs(scores[:, -1] @ scores) / len(scores))
-    return np.sort(np.argsort(-promise, kind="stable")[:_MOST_COLUMNS])
+    return np.sort(np.argsort(-promise, kind="stable")[:MOST_COLUMNS])
 
 
 def _news(values: np.ndarray, continues: np.ndarray) -> np.ndarray:

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 
-from leakaudit.checks.future_window import aggregates, fills, running
+from leakaudit.checks.future_window import aggregates, fills, running, steps
 from leakaudit.checks.future_window.bank import LOOKING_AHEAD, Family, likely_windows
-from leakaudit.checks.future_window.kernels import kernel_recipe
+from leakaudit.checks.future_window.filters import filtered, trailing
+from leakaudit.checks.future_window.measures import ALONE
 from leakaudit.checks.future_window.proof import Match, Recipe, prove
 from leakaudit.checks.future_window.screen import Screen
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.checks.future_window.timeline import Timeline
-from leakaudit.checks.future_window.windows import lead_recipe
+from leakaudit.checks.future_window.windows import lead_recipe, window_recipe
 from leakaudit.dataset import Dataset
 from leakaudit.stats.association import standardised
 from leakaudit.stats.monotone import is_mostly_sorted
@@ -21,7 +22,7 @@ from leakaudit.stats.sampling import thinned
 
 Guess = tuple[Signal, Recipe]
 _MOST_SOURCES, _MOST_SOURCES_UNTIMED, _MOST_DERIVED_SOURCES = 20, 10, 4
-_MOST_HINTS, _SOURCES_PER_KERNEL = 2, 3
+_MOST_HINTS, _MOST_OPEN = 8, 32
 _MOST_ROOTS, _TRAILED = 3, 2.0
 _PROBES = 100
 
@@ -61,9 +62,10 @@ class RecipeSearch:
         most = _MOST_SOURCES if self.line.dated else _MOST_SOURCES_UNTIMED
         return self.data.coverage.first(usable, most, "columns as the source of a window")
 
-    def _candidates(self, source: Signal) -> list[Signal]:
+    def _candidates(self, source: Signal, likely: bool = False) -> list[Signal]:
         """The columns that are worth the time of a search over this source."""
-        passed = self.screen.candidate[:, self.index[source.name]]
+        pairs = self.screen.likely if likely and not source.is_label else self.screen.candidate
+        passed = pairs[:, self.index[source.name]]
         return [c for c in self.columns if passed[self.index[c.name]] and c.name != source.name]
 
     def lead(self, column: Signal, source: Signal) -> int:
@@ -73,16 +75,25 @@ class RecipeSearch:
         return float(self.screen.strength[self.index[column.name], self.index[source.name]])
 
     def matches(self) -> list[Match]:
-        """The best proven recipe for each column and source that reads what is not yet known."""
-        if not self.columns:
-            return []
+        """The best match for each column and source that reads what is not yet known."""
         best: dict[tuple[str, str], Match] = {}
-        for column, recipe in self._guesses():
-            key = (column.name, recipe.source.name)
-            if key in best and _is_settled(best[key], recipe):
-                continue
-            if self._reads_too_late(recipe) and (match := prove(column, recipe)):
-                best[key] = max(match, best.get(key, match), key=lambda m: m.merit)
+
+        def keep(match: Match) -> None:
+            key = (match.column.name, match.source.name)
+            best[key] = max(match, best.get(key, match), key=lambda m: m.merit)
+
+        for source in self.sources if self.columns else ():
+            stepped = list(self._steps(source))
+            for match in stepped:
+                keep(match)
+            for column, recipe in chain(_names_for(stepped), self._guesses(source)):
+                known = best.get((column.name, source.name))
+                if recipe.reach > self._known(source) and not (known and _is_settled(known, recipe)):
+                    if proven := prove(column, recipe):
+                        keep(proven)
+            unexplained = [c for c in self._candidates(source, True) if (c.name, source.name) not in best]
+            for match in self._filters(source, unexplained):
+                keep(match)
         found = list(best.values())
         for column in self.columns:
             if not column.is_text and not column.foreseeable:
@@ -90,8 +101,9 @@ class RecipeSearch:
                 found += [filled] if filled else []
         return found
 
-    def _reads_too_late(self, recipe: Recipe) -> bool:
-        return recipe.reach > (-self._unknown_labels if recipe.source.is_label else 0)
+    def _known(self, source: Signal) -> int:
+        """The offset of the source's latest row that is known at the time of a prediction."""
+        return -self._unknown_labels if source.is_label else 0
 
     @cached_property
     def _unknown_labels(self) -> int:
@@ -105,62 +117,78 @@ class RecipeSearch:
         still_open = back + np.median(line.steps) / 2 < horizon
         return max(1, int((still_open.sum(axis=0) > np.isfinite(back).sum(axis=0) / 2).sum()))
 
-    def _guesses(self) -> Iterator[Guess]:
-        for rank, source in enumerate(self.sources):
-            columns = self._candidates(source)
-            yield from ((c, lead_recipe(source, k)) for c in columns if (k := self.lead(c, source)))
-            numbers = [column for column in columns if not column.is_text or column.levels <= 3]
-            for form in self._forms(source, rank) if numbers else ():
-                yield from self._windows(form, numbers)
-                yield from self._open_ended(form, [c for c in numbers if c.levels > 2])
-        plain = [source for source in self.sources if not source.is_text or source.levels == 2]
-        for column in self.columns:
-            if not column.is_text and column.levels > 2:
-                yield from aggregates.likely_steps(column, plain, self._training)
-                yield from ((column, recipe) for recipe in self._kernels(column, plain))
+    def _steps(self, source: Signal) -> Iterator[Match]:
+        columns = [c for c in self._candidates(source) if not c.is_text and not c.foreseeable]
+        known = self._known(source)
+        ends = [*range(known + 1, 1)][-_MOST_OPEN:] + self._hints(source, columns)
+        for form in self._plain(source):
+            yield from steps.window_steps(form, columns, ends, known)
+            if source.is_label:
+                for each in (form, *form.logs()):
+                    for offset in (0, -1)[:-known]:
+                        yield from steps.update_steps(each, columns, offset)
+                yield from steps.repeated_labels(form, columns)
+                yield from steps.same_time_steps(form, columns) if self.line.key else ()
 
-    def _forms(self, source: Signal, rank: int) -> Iterator[Signal]:
-        """The source, and what may have stood between it and the column."""
+    def _filters(self, source: Signal, columns: Sequence[Signal]) -> Iterator[Match]:
+        columns = [c for c in columns if not c.is_text and c.levels > 3 and not c.foreseeable]
+        for form in self._plain(source):
+            is_level = source.is_label or self.screen.persistent[self.index[source.name]]
+            for each in (form, *form.logs(), *(() if is_level else form.levels_behind())):
+                matches = list(filtered(each, columns, self._known(source)))
+                yield from matches
+                columns = [c for c in columns if all(m.column is not c for m in matches if m.sure)]
+
+    def _guesses(self, source: Signal) -> Iterator[Guess]:
+        columns = self._candidates(source)
+        yield from ((c, lead_recipe(source, k)) for c in columns if (k := self.lead(c, source)))
+        numbers = [column for column in columns if not column.is_text or column.levels <= 3]
+        likely = [column for column in self._candidates(source, True) if column in numbers]
+        amounts = [column for column in numbers if column.levels > 2]
+        for form in self._forms(source) if numbers else ():
+            yield from self._windows(form, likely)
+            yield from self._open_ended(form, amounts)
+        if not source.is_text or source.levels == 2:
+            for column in amounts:
+                if not column.is_text:
+                    yield from aggregates.likely_steps(column, [source], self._training)
+
+    def _plain(self, source: Signal) -> list[Signal]:
+        """The source as numbers."""
         if source.is_text and source.levels > 2:
-            yield from source.classes(self.data.coverage) if source.is_label else ()
-            return
-        yield source
-        if source.is_label or source.levels <= 2:
+            return list(source.classes(self.data.coverage)) if source.is_label else []
+        return [source]
+
+    def _forms(self, source: Signal) -> Iterator[Signal]:
+        """The source, and what may have stood between it and the column."""
+        yield from self._plain(source)
+        if source.is_label or source.is_text or source.levels <= 2:
             return  # saves time: windows are taken over labels and flags as they are
         persistent = self.screen.persistent[self.index[source.name]]
         led = any(self.lead(column, source) for column in self.columns)
-        if rank >= _MOST_DERIVED_SOURCES:
+        if source not in self.sources[:_MOST_DERIVED_SOURCES]:
             if persistent or led:
                 self.data.coverage.leave_out(
                     "Passed over windows of changes, returns and running totals, "
                     f"except for the {_MOST_DERIVED_SOURCES} likeliest sources."
                 )
         elif persistent:
+            yield from source.logs()
             yield from source.forms_of_a_level()
         elif self.line.dated or led:
             yield from source.levels_behind()
 
-    def _windows(self, source: Signal, columns: Sequence[Signal]) -> Iterator[Guess]:
+    def _hints(self, source: Signal, columns: Sequence[Signal]) -> list[int]:
+        """The distances at which the source's future shows most in these columns."""
         strongest = sorted(columns, key=lambda column: -self._strength(column, source))
-        hints = [k for k in dict.fromkeys(self.lead(c, source) for c in strongest) if k]
-        ends = hints[:_MOST_HINTS] if not source.is_derived else []
-        if source.is_label:
-            ends += self._open_offsets(source, columns)
+        return [k for k in dict.fromkeys(self.lead(c, source) for c in strongest) if k][:_MOST_HINTS]
+
+    def _windows(self, source: Signal, columns: Sequence[Signal]) -> Iterator[Guess]:
+        ends = (0, -1)[: -self._known(source)]
         families = [*LOOKING_AHEAD, *(Family(end, -1) for end in ends)]
-        guesses = likely_windows(source, columns, families, hints[: 4 * _MOST_HINTS])
+        guesses = likely_windows(source, columns, families, self._hints(source, columns))
         # A function of the row's own label alone is left to target-proxy.
         return (guess for guess in guesses if guess[1].offsets != (0,))
-
-    def _open_offsets(self, label: Signal, columns: Sequence[Signal]) -> list[int]:
-        """The row itself and, within the horizon, the label's lags that columns follow best."""
-        if self._unknown_labels == 1:
-            return [0]
-        at, offsets = thinned(self.line.slots, 10 * _PROBES), -np.arange(self._unknown_labels)
-        lags = standardised(self.line.around(label.changes, at, offsets))
-        bends = standardised(np.column_stack([self.line.changes(c.changes)[at] for c in columns]))
-        fits = bends.T @ lags
-        followed = fits.argmax(axis=1)[np.argsort(-fits.max(axis=1))[: 2 * _MOST_HINTS]]
-        return sorted({0, -1, *offsets[followed].tolist()})
 
     def _open_ended(self, source: Signal, columns: Sequence[Signal]) -> Iterator[Guess]:
         if not columns:
@@ -175,11 +203,6 @@ class RecipeSearch:
             yield from _following(columns, running.remainders(source))
             if self.data.roles.time and _is_worth_ranking(source):
                 yield from _following(columns, running.ranks(source))
-        if source.is_label:
-            for offset in self._open_offsets(source, columns):
-                for column in columns:
-                    if self.screen.serial[self.index[column.name]]:
-                        yield from _following([column], running.histories(column, source, offset))
 
     @cached_property
     def _blocks(self) -> list[aggregates.Blocks]:
@@ -193,22 +216,21 @@ class RecipeSearch:
         held_out = split.held_out(self.line.frame.side)[self.line.positions]
         return ~held_out | (not split.has_holdout)
 
-    def _kernels(self, column: Signal, sources: Sequence[Signal]) -> Iterator[Recipe]:
-        others = [source for source in sources if source is not column]
-        led = sorted(others, key=lambda source: -self._strength(column, source))
-        chosen = [source for source in led[:_SOURCES_PER_KERNEL] if self.lead(column, source)]
-        for source in dict.fromkeys([*chosen, *(s for s in others if s.is_label)]):
-            recipe = kernel_recipe(column, source, self.lead(column, source))
-            if recipe and not _inverts_a_filter(column, recipe):
-                yield recipe
-
     def made_from_the_past(self, columns: Sequence[Signal], source: Signal) -> list[Match]:
         """Matches of these columns with a trailing window over the source, or a lag of it."""
-        end = -self._unknown_labels if source.is_label else 0
+        end = self._known(source)
         columns = [column for column in columns if column.name != source.name]
         guesses = list(likely_windows(source, columns, [Family(end, -1), Family(end - 1, -1)]))
-        guesses += [(c, r) for c in columns if (r := kernel_recipe(c, source, 0, ahead=False))]
-        return [m for c, recipe in guesses if (m := prove(c, recipe))]
+        exact = [m for c, recipe in guesses if (m := prove(c, recipe))]
+        return [*exact, *trailing(source, columns, end)]
+
+
+def _names_for(stepped: Sequence[Match]) -> Iterator[Guess]:
+    """The common statistics of each window that the steps have shown."""
+    for match in stepped:
+        offsets = np.array(match.recipe.offsets)
+        for measure in ALONE[:5] if len(offsets) > 1 and not match.recipe.repeats else ():
+            yield match.column, window_recipe(match.source, measure, offsets)
 
 
 def _is_worth_ranking(source: Signal) -> bool:
@@ -219,9 +241,9 @@ def _is_worth_ranking(source: Signal) -> bool:
 
 def _is_settled(match: Match, recipe: Recipe) -> bool:
     """Saves the proof of a recipe that is no plainer than a match of nearly all the rows."""
-    plainest = not (match.rescaled or match.source.is_derived or match.recipe.fitted)
-    complete = len(match.slots) > 0.95 * match.compared
-    return complete and (plainest or recipe.fitted > 0 or recipe.source.is_derived)
+    plainest = not (match.rescaled or match.source.is_derived)
+    complete = match.recipe.kind == "values" and len(match.slots) > 0.95 * match.compared
+    return complete and (plainest or recipe.source.is_derived)
 
 
 def _following(columns: Sequence[Signal], recipes: Iterable[Recipe]) -> Iterator[Guess]:
@@ -239,9 +261,3 @@ def _following(columns: Sequence[Signal], recipes: Iterable[Recipe]) -> Iterator
         fits = np.abs(np.multiply(*pair).mean(axis=0)) * recipe.rescalable
         close = (equal > aggregates.OFTEN_EQUAL) | (fits > fills.IN_STEP)
         yield from ((columns[i], recipe) for i in np.flatnonzero(close).tolist())
-
-
-def _inverts_a_filter(column: Signal, recipe: Recipe) -> bool:
-    """Whether the source is a shorter window over the column, which this one merely undoes."""
-    reverse = kernel_recipe(recipe.source, column, 0)
-    return reverse is not None and len(reverse.offsets) < len(recipe.offsets)

@@ -33,6 +33,7 @@ class Signal:
     jittered: np.ndarray  # the values as they may have been before the column was rounded
     tolerance: float
     differenced: bool = False
+    steps_at: np.ndarray | bool = True  # the slots whose changes count
 
     @classmethod
     def of(cls, line: Timeline, name: str) -> "Signal":
@@ -61,7 +62,7 @@ class Signal:
 
     @cached_property
     def changes(self) -> np.ndarray:
-        return self.line.changes(self.values)
+        return np.where(self.steps_at, self.line.changes(self.values), np.nan)
 
     @cached_property
     def typical_change(self) -> float:
@@ -86,12 +87,15 @@ class Signal:
         )
         return replace(self, phrase=f"{phrase} {self.name}", values=values, jittered=jittered)
 
+    def logs(self) -> Iterator["Signal"]:
+        if (least := np.nanmin(self.values)) >= 0 and self.levels > 2:
+            yield self.derived("the log of", np.log if least else np.log1p)
+
     def forms_of_a_level(self) -> Iterator["Signal"]:
-        """Its changes and, if it is positive, its log and its returns."""
+        """Its changes and, if it is positive, its returns."""
         line = self.line
         yield replace(self.derived("the changes in", line.changes), differenced=True)
         if np.nanmin(self.values) > 0:
-            yield self.derived("the log of", np.log)
             for phrase, derive in (
                 ("the returns of", lambda values: values / line.ahead(values, -1) - 1),
                 ("the log returns of", lambda values: line.changes(np.log(values))),

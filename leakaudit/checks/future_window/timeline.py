@@ -60,6 +60,14 @@ class Timeline:
         return np.searchsorted(self.series, self.series, side="right") - 1
 
     @cached_property
+    def lengths(self) -> np.ndarray:
+        return self.last - self.first + 1
+
+    def take(self, slots: np.ndarray) -> "Timeline":
+        positions, series, time = self.positions[slots], self.series[slots], self.time[slots]
+        return Timeline(self.frame, positions, series, time, self.key)
+
+    @cached_property
     def steps(self) -> np.ndarray:
         """The time from each slot to the next of its series."""
         return np.diff(self.time)[np.diff(self.series) == 0]
@@ -75,7 +83,9 @@ class Timeline:
         return np.where(inside, values.take(wanted, mode="clip"), np.nan)
 
     def ahead(self, values: np.ndarray, offset: int) -> np.ndarray:
-        return self.around(values, self.slots, np.array([offset]))[:, 0]
+        wanted = self.slots + offset
+        inside = wanted <= self.last if offset > 0 else wanted >= self.first
+        return np.where(inside, values.take(wanted, mode="clip"), np.nan)
 
     def changes(self, values: np.ndarray) -> np.ndarray:
         return values - self.ahead(values, -1)

@@ -1,15 +1,20 @@
 """The ways in which the table may fall into series."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from leakaudit.checks.future_window.timeline import Timeline
 from leakaudit.dataset import Dataset, Frame
+from leakaudit.dataset.column import as_floats
 from leakaudit.stats.grouping import joint_codes
 
-_FEWEST_ROWS_PER_SERIES = 3
-_MOST_KEYS = 2
+FEWEST_ROWS = 20
+_FEWEST_ROWS_PER_SERIES, _FEWEST_ENTITIES = 3, 10
+_MOST_KEYS, _MOST_ENTITY_KEYS = 2, 6
 _HEAD = 1000
 _NEARLY_ALL = 0.98
 _SPARSEST_PANEL = 0.1
@@ -21,11 +26,48 @@ def timelines(data: Dataset) -> Iterator[Timeline]:
     pooled = Timeline.of(frame, None)
     keys = [roles.series] if roles.series else [*roles.groups, *_found_keys(data, pooled)]
     for key in keys:
-        if frame[key].distinct * _FEWEST_ROWS_PER_SERIES <= len(frame):
-            yield Timeline.of(frame, key)
+        line = Timeline.of(frame, key)
+        if np.count_nonzero(line.lengths > 1) >= FEWEST_ROWS:
+            yield line
         elif key == roles.series:
             data.coverage.leave_out(f"Passed over windows within each {key}, as it has few rows.")
     yield pooled
+
+
+def entity_timelines(data: Dataset) -> Iterator[Timeline]:
+    """By each column that could name players or customers, who turn up at any time."""
+    frame, most = data.ordered_sample, len(data.ordered_sample) / _FEWEST_ROWS_PER_SERIES
+    if data.roles.order is None:
+        return
+    names = [name for name in data.features if frame[name].is_discrete]
+    names = [name for name in names if _FEWEST_ENTITIES <= frame[name].distinct <= most]
+    names.sort(key=lambda name: (frame[name].kind != "text", -frame[name].distinct))
+    keys = data.coverage.first(names, _MOST_ENTITY_KEYS, "columns that could name an entity")
+    for key in dict.fromkeys([*data.declared_keys, *keys]):
+        line = Timeline.of(frame, key)
+        yield line
+        if rival := next((k for k in keys if k != key and _share_names(frame, key, k)), None):
+            yield _until_seen_in(line, rival)
+
+
+def _share_names(frame: Frame, key: str, other: str) -> bool:
+    if frame[key].kind != frame[other].kind:
+        return False
+    counts = frame[key].distinct, frame[other].distinct
+    shared = pc.is_in(frame[key].array.unique(), frame[other].array.unique())
+    return bool(pc.sum(shared).as_py() > max(counts) / 2)
+
+
+def _until_seen_in(line: Timeline, other: str) -> Timeline:
+    """Each series cut wherever its entity had a row on the other side, as home and away teams do."""
+    assert line.key
+    frame = line.frame
+    codes = pa.concat_arrays([frame[line.key].array, frame[other].array]).dictionary_encode()
+    own, opposed = np.split(as_floats(codes.indices.fill_null(-1)), 2)
+    away = np.sort(opposed + 1j * np.nan_to_num(frame.time))  # sorts by the real part first
+    passed = np.searchsorted(away, own[line.positions] + 1j * line.time)
+    cuts = (np.diff(passed, prepend=-1) != 0) | (line.slots == line.first)
+    return replace(line, series=np.cumsum(cuts))
 
 
 def _found_keys(data: Dataset, pooled: Timeline) -> list[str]:

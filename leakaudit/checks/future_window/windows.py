@@ -14,11 +14,13 @@ from leakaudit.checks.future_window.measures import (
     Statistics,
     completed,
 )
-from leakaudit.checks.future_window.proof import Compute, Recipe, Shape
+from leakaudit.checks.future_window.proof import Compute, Recipe, Shape, own_value
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.checks.future_window.timeline import Timeline
 from leakaudit.wording import counted
 
+_ROUND_WIDTHS = (70, 72, 75, 80, 84, 90, 96, 100, 120, 126, 150, 168, 180, 200, 252, 365)
+WIDTHS = np.unique([*range(1, 65), *_ROUND_WIDTHS, *np.add(_ROUND_WIDTHS, 1)])
 _WIDEST_MEDIAN = 65  # when many widths are wanted
 
 
@@ -77,10 +79,6 @@ def _one_row(
     return np.where(np.isnan(one), compute(offsets, values, at), one)
 
 
-def own_value(values: np.ndarray, at: np.ndarray) -> np.ndarray:
-    return values[at]
-
-
 def _weights(measure: Measure, offsets: np.ndarray, used: np.ndarray) -> tuple[float, ...]:
     """The weight of each row that is used, if the measure is linear."""
     if measure.statistic not in ("mean", "sum"):
@@ -96,7 +94,7 @@ def window_recipe(source: Signal, measure: Measure, offsets: np.ndarray) -> Reci
     offsets = offsets[-1:] if single else np.sort(offsets)
     first, last = int(offsets[0]), int(offsets[-1])
     used = np.union1d(offsets, [0]) if measure.uses_own_row else offsets
-    shape, statistic = _described(first, last, measure.statistic)
+    shape, statistic = described(first, last, measure.statistic)
     if shape == "forward" and (
         last == 1 or (source.differenced and measure.statistic in ("mean", "sum"))
     ):
@@ -127,7 +125,7 @@ def lead_recipe(source: Signal, distance: int) -> Recipe:
     return window_recipe(source, LAST_VALUE, np.array([distance]))
 
 
-def _described(first: int, last: int, statistic: str) -> tuple[Shape, str]:
+def described(first: int, last: int, statistic: str) -> tuple[Shape, str]:
     sized = f"{last - first + 1}-row {statistic}"
     if first == last:
         return "shift", f"{abs(last)}-row {'lead' if last > 0 else 'lag'}"
