@@ -13,6 +13,7 @@ from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.column import DAY
 from leakaudit.dataset.sides import PURGED
 from leakaudit.errors import InputError
+from leakaudit.results.catalog import ALPHA
 from leakaudit.results.findings import Finding
 from leakaudit.wording import counted, dropping, listed
 
@@ -41,6 +42,8 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         dates = []
     if later := [name for name in dates if _looks_late(data, name, limits)]:
         candidates.append(_later_dates(data, later))
+    on_time = [name for name in dates if name not in later and data.roles.target]
+    candidates += filter(None, (_shared_event(data, name) for name in on_time))
     return Outcome(candidates, len(data.sample) if dates and not later else data.rows)
 
 
@@ -91,6 +94,41 @@ def _looks_late(data: Dataset, name: str, limits: Thresholds) -> bool:
     # The end of a period: one date for each time, which never goes back and is widely shared.
     in_step = (np.diff(dates[np.lexsort((-dates, times))]) >= 0).all()
     return not (fixed_term or (in_step and len(np.unique(dates)) <= len(dates) / 4))
+
+
+def _shared_event(data: Dataset, name: str) -> Candidate | None:
+    """Rows dated at the time itself lack the label of the quiet ones: their event is in both.
+
+    A recent event often foretells another, so they are compared with the next most recent.
+    """
+    frame = data.labelled
+    age = np.maximum(frame.time - frame[name].values, 0)
+    at_the_time, earlier = age == 0, np.flatnonzero(age > 0)
+    count = int(at_the_time.sum())
+    recent = frame.y[earlier[np.argsort(age[earlier], kind="stable")[:count]]]
+    labels, counts = np.unique(recent, return_counts=True)
+    lacking = int(counts[~np.isin(labels, frame.y[at_the_time])].max(initial=0))
+    if (count / max(count + len(recent), 1)) ** lacking * len(labels) >= ALPHA**2 or not lacking:
+        return None
+    time = data.roles.time
+    finding = Finding(
+        rule="late-feature",
+        severity="warning",
+        columns=(name,),
+        message=(
+            f"{name} is not before {time} in {counted(count, 'sampled row' if data.sampled else 'labelled row')}. "
+            f"None of them has a label that {lacking:,} of the {len(recent):,} next most recent have, "
+            f"as if an event at {time} counted in both the features and the label."
+        ),
+        fix=(
+            f"Build the features from events before {time} only, or the label from those after it. "
+            "leakaudit probe can test the code that made the table."
+        ),
+        evidence={"rows_at_the_time": count},
+        rows_affected=count,
+        offenders=offenders(frame.rows[at_the_time]),
+    )
+    return Candidate(finding)
 
 
 def _subject(names: Sequence[str]) -> str:

@@ -72,7 +72,7 @@ MARKET_LEAKS = {
     "of the returns of close": lambda t: centered(t.close.pct_change(), 10).std() * 252**0.5,
     "close over its centered 21-row mean": lambda t: t.close / centered(t.close, 21).mean(),
     "z-score": lambda t: (t.close - centered(t.close, 15).mean()) / centered(t.close, 15).std(),
-    "weighted sum of close": lambda t: centered(t.close, 9, win_type="triang").mean(),
+    "two-sided filter of close": lambda t: centered(t.close, 9, win_type="triang").mean(),
     "forward 5-row maximum": lambda t: t.close.rolling(5).max().shift(-5),
     "forward 10-row mean": lambda t: t.close[::-1].rolling(10).mean(),
     "ending 3 rows on": lambda t: t.close.rolling(12).mean().shift(-3),
@@ -88,9 +88,9 @@ MARKET_LEAKS = {
     "back-filled": lambda t: sparse(t.close).bfill(),
     "5-row mean of y": lambda t: t.y.rolling(5).mean(),
     "3-row maximum of y": lambda t: t.y.rolling(3).max(),
-    "exponentially weighted mean of y": lambda t: t.y.ewm(span=10).mean().round(3),
+    "running statistic of y": lambda t: t.y.ewm(span=10).mean().round(3),
     "centered 5-row maximum": lambda t: (t.close == centered(t.close, 5).max()).astype(int),
-    "expanding mean of y": lambda t: t.y.expanding(20).mean(),
+    "680 of 680 compared steps": lambda t: t.y.expanding(20).mean(),
 }
 PANEL_LEAKS = {
     "centered 7-row mean of traffic": lambda g: g.traffic.transform(
@@ -100,8 +100,8 @@ PANEL_LEAKS = {
     "z-score of traffic": lambda g: g.traffic.transform(lambda s: (s - s.mean()) / s.std()),
     "2-row lead of y": lambda g: g.y.shift(-2),
     "own label": lambda g: g.y.diff(),
-    "exponentially weighted": lambda g: g.y.transform(lambda s: s.ewm(span=8).mean().round(2)),
-    "expanding sum of y": lambda g: g.y.cumsum(),
+    "running statistic of y": lambda g: g.y.transform(lambda s: s.ewm(span=8).mean().round(2)),
+    "moves like a running": lambda g: g.y.cumsum(),
 }
 
 

@@ -212,7 +212,7 @@ LEAKS = {
     "8-row mean of one class of y": one_class,
     "1-row lead of page": pages,
     # The source is no blend of x, although it can be worked out from it.
-    "weighted sum of load over rows -1 to +1, so": lambda: daily(
+    "x follows a two-sided filter of load": lambda: daily(
         load=(load := noise(1, 900)), x=5 + 0.2 * load.shift(1) + 0.6 * load + 0.2 * load.shift(-1)
     ).dropna(),
     "is the centered 3-row mean of price, so": lambda: daily(
@@ -292,7 +292,7 @@ def left_out(table, **options):
 def test_says_what_it_passed_over():
     levels = daily(**{f"price{seed}": walk(seed) for seed in range(5)})
     assert "changes, returns and running totals" in left_out(levels, time="day")
-    pairs = daily(shop=np.arange(ROWS) // 2, load=noise(1))
+    pairs = daily(shop=np.arange(ROWS).clip(5), load=noise(1))
     assert "within each shop" in left_out(pairs, time="day", series="shop")
     ordinary = daily(price=PRICE, **{f"load{seed}": noise(seed) for seed in range(1, 8)})
     assert not left_out(ordinary, time="day")

@@ -20,6 +20,8 @@ from leakaudit.checks.future_window.timeline import Timeline
 from leakaudit.checks.future_window.timelines import FEWEST_ROWS, entity_timelines, timelines
 from leakaudit.dataset import Dataset
 
+_HISTORIES = "columns as the history of an entity"
+
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     features_of_kind(data, "number", "text")
@@ -40,7 +42,8 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
             if clock := line.on_the_clock():
                 found += _leaks(data, clock, found) or []
         if data.roles.time and whole.key in data.declared_keys:
-            found += foretold_returns(whole, _unblamed(data, whole, found))
+            names = data.coverage.first(_unblamed(data, whole, found), MOST_COLUMNS, _HISTORIES)
+            found += foretold_returns(whole, names)
     for line in entity_timelines(data):
         found += _updated(data, line, found)
     if not found:
@@ -76,7 +79,7 @@ def _updated(data: Dataset, line: Timeline, found: Sequence[Match]) -> list[Matc
     if data.roles.target is None or len(line) < FEWEST_ROWS:
         return []
     names = [name for name in _unblamed(data, line, found) if data.roles.kinds[name] == "number"]
-    names = data.coverage.first(names, MOST_COLUMNS, "columns as a history of an entity")
+    names = data.coverage.first(names, MOST_COLUMNS, _HISTORIES)
     columns = [Signal.of(line, name) for name in names]
     matches = own_label_steps(Signal.of(line, data.roles.target), columns)
     return list({match.column.name: match for match in matches}.values())

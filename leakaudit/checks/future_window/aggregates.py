@@ -161,18 +161,17 @@ def likely_aggregates(
 
 
 def likely_steps(
-    column: Signal, sources: Sequence[Signal], training: np.ndarray
+    column: Signal, source: Signal, training: np.ndarray
 ) -> Iterator[tuple[Signal, Recipe]]:
     """A column that stands still may be back-filled, or sum up periods that no calendar has."""
     line, still = column.line, column.changes == 0
     if still.mean() < _FEWEST_STILL:
         return  # saves time: there is next to nothing to explain
-    blocks = Blocks(line, _STEP, column.values)
-    measures = (LAST_VALUE, *ALONE) if line.dated else (LAST_VALUE,)
-    for source in sources:
-        moves_on = (source.changes[still] != 0).mean() > 0.5  # or there is nothing to sum up
-        if moves_on and not _trails(source, column):
-            yield from likely_aggregates(source, [column], blocks, training, measures)
+    moves_on = (source.changes[still] != 0).mean() > 0.5  # or there is nothing to sum up
+    if moves_on and not _trails(source, column):
+        blocks = Blocks(line, _STEP, column.values)
+        measures = (LAST_VALUE, *ALONE) if line.dated else (LAST_VALUE,)
+        yield from likely_aggregates(source, [column], blocks, training, measures)
 
 
 def _trails(source: Signal, column: Signal) -> bool:

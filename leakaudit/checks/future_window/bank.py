@@ -69,17 +69,15 @@ def _unit(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def likely_windows(
-    source: Signal, columns: Sequence[Signal], families: Sequence[Family], hints: Sequence[int] = ()
+    source: Signal, columns: Sequence[Signal], families: Sequence[Family]
 ) -> Iterator[tuple[Signal, Recipe]]:
     """The windows over the source that each column follows closely on the probe rows."""
     longest = int((source.line.last - source.line.first).max()) + 1
-    hinted = [width for k in hints for width in (k, k + 1, 2 * k + 1, 2 * k + 2)]
-    widths = np.union1d(WIDTHS, hinted).astype(int)
     for flags, measures in ((False, AMOUNTS), (True, FLAGS)):
         group = [column for column in columns if (column.levels <= _MOST_FLAG_LEVELS) == flags]
         if not group:
             continue
-        usable = widths[widths <= min(longest, _WIDEST_FLAG if flags else longest)]
+        usable = WIDTHS[WIDTHS <= min(longest, _WIDEST_FLAG if flags else longest)]
         probes = _probes(source, group, flags)
         at, bank = probes.ravel(), []
         for family in families:

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from leakaudit.checks.future_window.proof import ALMOST_ALL, Match, Recipe, own_value
+from leakaudit.checks.future_window.proof import ALMOST_ALL, Match, Recipe
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.results.catalog import ALPHA
 from leakaudit.stats.association import standardised
+from leakaudit.stats.serial import autocorrelation
+from leakaudit.stats.precision import SIX_DIGITS
 from leakaudit.stats.tails import poisson_tail
 
 _FEWEST_STRETCHES = 8
@@ -16,34 +18,63 @@ _TIMES_CHANCE = 5
 _MARGIN = 1e6  # stretches are far from independent, so their tail is far too small
 _FAR = (29, 47, 71)
 _RARER_DIRECTION = 0.1
-_FEWEST_SERIES = 3
+_FEWEST_SERIES, _FEWEST_GAPS = 3, 20
+_MOST, _NEAR, _SMOOTH = 0.8, 0.3, 0.45
 IN_STEP = 0.9995
 
 
-def fills_from(source: Signal) -> Iterator[Recipe]:
-    """The source with its missing values back-filled or interpolated."""
+def filled_from(source: Signal, columns: Sequence[Signal]) -> Iterator[Match]:
+    """The columns that are the source where that is known, and head for its next value between."""
     line, known = source.line, np.flatnonzero(~np.isnan(source.values))
-    if len(known) == np.count_nonzero(line.positions >= 0):
-        return  # saves time: nothing is missing
-    after = known.take(np.searchsorted(known, line.slots), mode="clip")
-    before = known.take(np.searchsorted(known, line.slots, "right") - 1, mode="clip")
-    until = np.where((after >= line.slots) & (after <= line.last), after, line.slots)
-
-    def recipe(text: str, share: np.ndarray) -> Recipe:
-        def compute(values: np.ndarray, at: np.ndarray) -> np.ndarray:
-            start = values[before[at]]
-            return start + share[at] * (values[after[at]] - start)
-
-        rivals = (own_value, lambda values, at: values[before[at]])
-        text = f"{source.phrase} {text}"
-        return Recipe(source, text, "period", compute, rivals, until=until, fills=True)
-
-    yield recipe("back-filled", np.ones(len(line)))
-    for axis in (line.slots, line.time):
-        yield recipe("interpolated", (axis - axis[before]) / (axis[after] - axis[before]))
+    if len(line) - len(known) < _FEWEST_GAPS:
+        return
+    near = known.take(np.searchsorted(known, line.slots)[:, None] + np.arange(-2, 2), mode="clip")
+    before, after = near[:, 1], near[:, 2]
+    between = (before < line.slots) & (after <= line.last) & (line.time[after] > line.time)
+    until = np.where(between, after, line.slots)
+    between &= source.values[before] != source.values[after]
+    for column in columns:
+        at = np.flatnonzero(between & ~np.isnan(column.values))
+        if len(np.unique(after[at])) >= _FEWEST_GAPS and _keeps_known_values(column, source):
+            text, hits = _nearest_curve(column, source, at, near[at])
+            recipe = Recipe(source, f"{source.phrase} {text}", "period", until=until, fills=True)
+            yield from [Match(column, recipe, at[hits], len(at))] if hits.mean() >= _MOST else ()
 
 
-def keeps_known_values(column: Signal, source: Signal) -> bool:
+def _nearest_curve(
+    column: Signal, source: Signal, at: np.ndarray, near: np.ndarray
+) -> tuple[str, np.ndarray]:
+    """Its name, and where the column is on it. True values stray far, unless they are smooth."""
+    line, actual, ends = column.line, column.values[at], column.values[near]
+    curves = [("back-filled", ends[:, 2])] + [
+        (text, _through(axis[near][:, used], ends[:, used], axis[at]))
+        for text, used in (("interpolated", slice(1, 3)), ("smoothly interpolated", slice(4)))
+        for axis in (line.slots, line.time)
+    ]
+    text, curve = min(curves, key=lambda each: _typical(actual - each[1]))
+    drift = np.median(np.diff(ends)[:, 1] / np.diff(near)[:, 1]) * (at - near[:, 1])
+    unforeseen = min(_typical(actual - ends[:, 1] - each) for each in (0, drift))
+    tolerance = _NEAR * unforeseen
+    if autocorrelation(source.moves) > _SMOOTH:
+        tolerance = min(tolerance, 2 * column.leeway + SIX_DIGITS * np.abs(actual).max())
+    return text, np.abs(actual - curve) < tolerance
+
+
+def _through(xs: np.ndarray, ys: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """The polynomial through the points of each row, at its x."""
+    points = range(xs.shape[1])
+    weights = [
+        np.prod([(x - xs[:, j]) / (xs[:, i] - xs[:, j]) for j in points if j != i], axis=0)
+        for i in points
+    ]
+    return (np.transpose(weights) * ys).sum(axis=1)
+
+
+def _typical(misses: np.ndarray) -> float:
+    return float(np.sort(np.nan_to_num(np.abs(misses), nan=np.inf))[int(_MOST * len(misses))])
+
+
+def _keeps_known_values(column: Signal, source: Signal) -> bool:
     """Whether the column is the source, up to scale, wherever that is known: as any fill is."""
     known = np.isfinite(column.values + source.values)
     if not known.any():
@@ -122,5 +153,5 @@ def back_fill(column: Signal) -> Match | None:
 def _filled(column: Signal, source: Signal, text: str, filled: np.ndarray) -> Match:
     slots, known = column.line.slots, np.flatnonzero(~filled)
     until = known.take(np.searchsorted(known, slots), mode="clip")
-    recipe = Recipe(source, text, "period", own_value, (), until=until, fills=True)
-    return Match(column, recipe, slots[filled], int(np.isfinite(column.values).sum()), 1, False)
+    recipe = Recipe(source, text, "period", until=until, fills=True)
+    return Match(column, recipe, slots[filled], int(np.isfinite(column.values).sum()))

@@ -14,6 +14,7 @@ from leakaudit.checks.future_window.proof import Match, Recipe, Shape
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.stats.association import standardised
 from leakaudit.stats.sampling import thinned
+from leakaudit.stats.serial import asymmetry, autocorrelation, unpredicted_share
 
 _MOST_ROWS, _ROWS_PER_WEIGHT, _FOLDS = 1500, 8, 4
 _WIDEST_DENSE, _WIDEST, _GROWTH = 96, 400, 1.25
@@ -22,7 +23,7 @@ _NOISE = 1e-4  # added to the source, so that no weights can undo a smoother
 # Shares of what the known rows leave unexplained that the later rows leave too.
 _EXACT, _ALMOST, _CLOSE, _LOOSE, _HOPELESS = 0.002, 0.01, 0.2, 0.65, 0.85
 _FAINT = 0.02  # a weight, as a share of the largest
-_LOPSIDED, _SKEWED, _LAGS = 2.5, 0.1, 12
+_LOPSIDED, _SKEWED, _LAGS = 2.5, 0.1, 16
 _CANCELS = 0.15
 # Shares of a source's steps that its own past does not predict.
 _SMOOTHED, _RANDOM_WALK = 0.02, 0.93
@@ -45,7 +46,9 @@ class _Fit:
 
     @property
     def used(self) -> tuple[int, ...]:
-        return tuple(self.offsets[np.abs(self.weights) >= _FAINT * np.abs(self.weights).max()].tolist())
+        return tuple(
+            self.offsets[np.abs(self.weights) >= _FAINT * np.abs(self.weights).max()].tolist()
+        )
 
     @property
     def is_centered(self) -> bool:
@@ -63,7 +66,8 @@ class _Design:
         most = (len(self.slots) // _ROWS_PER_WEIGHT - 1) // 2
         edges, longest = [1], min(_WIDEST, int(np.median(length)) // 4 + 1)
         while len(edges) <= min(most, _WIDEST_DENSE) and edges[-1] <= longest:
-            edges.append(edges[-1] + 1 if dense else max(edges[-1] + 1, int(edges[-1] * _GROWTH)))
+            widens = not dense and edges[-1] > min(_LAGS, most // 2)
+            edges.append(max(edges[-1] + 1, int(edges[-1] * _GROWTH * widens)))
         bounds = np.concatenate([1 - np.array(edges[::-1]), edges])
         self.offsets = np.where(bounds[:-1] < 0, bounds[1:] - 1, bounds[:-1])  # the nearest row
         known = ~np.isnan(source.values)
@@ -86,16 +90,14 @@ class _Design:
             self._matrices[differenced] = means - (differenced and self._means(self.slots - 1))
         return self._matrices[differenced]
 
-    def promising(self, columns: Sequence[Signal], differenced: bool, known: int) -> np.ndarray:
-        """Whether rows that are not known yet help at all, for all the columns at once."""
+    def left_by_all(self, columns: Sequence[Signal], differenced: bool, known: int) -> np.ndarray:
+        """A first look at all the columns: the share left of what the known rows leave."""
         x = self.matrix(differenced) - self.matrix(differenced).mean(axis=0)
         y = np.column_stack([(c.changes if differenced else c.values)[self.slots] for c in columns])
-        present = ~np.isnan(y)
-        y = np.nan_to_num(y - np.nansum(y, axis=0) / present.sum(axis=0))
+        y = standardised(y)
         factor = np.linalg.cholesky(x.T @ x + np.diag(len(x) * self.noise))
         gains = np.linalg.solve(factor, x.T @ y) ** 2  # of each offset, beyond the earlier ones
-        left = (y**2).sum(axis=0) - gains[self.offsets <= known].sum(axis=0)
-        return gains[self.offsets > known].sum(axis=0) > (1 - _HOPELESS) * left
+        return (len(y) - gains.sum(axis=0)) / (len(y) - gains[self.offsets <= known].sum(axis=0))
 
     def fit(self, column: Signal, differenced: bool, known: int) -> _Fit | None:
         """All the rows are scored out of sample and the rivals are not, which favours those."""
@@ -139,9 +141,12 @@ def filtered(source: Signal, columns: Sequence[Signal], known: int) -> Iterator[
     designs = [_Design(source, dense=False), _Design(source, dense=True)]
     if len(designs[0].offsets) < 3:
         return
-    promising = np.array([designs[0].promising(columns, each, known) for each in (False, True)])
-    for column, ways in zip(columns, promising.T, strict=True):
-        fits = (d.fit(column, bool(way), known) for d in designs for way in np.flatnonzero(ways))
+    left = np.array([designs[0].left_by_all(columns, each, known) for each in (False, True)])
+    for column, shares in zip(columns, left.T, strict=True):
+        ways = np.flatnonzero(shares < _HOPELESS)
+        if not len(ways) or not (shares.min() < _CLOSE or _is_symmetric(column, source)):
+            continue
+        fits = (design.fit(column, bool(way), known) for design in designs for way in ways)
         best = None
         for fit in filter(None, fits):
             match = _judged(column, source, fit)
@@ -158,7 +163,7 @@ def trailing(source: Signal, columns: Sequence[Signal], known: int) -> Iterator[
     design = _Design(source, dense=True) if np.nanvar(source.changes) > 0 else None
     for column in columns:
         fit = design.fit(column, True, known) if design else None
-        if fit and fit.known < _ALMOST * _variance(column.changes[fit.slots]):
+        if fit and len(fit.used) > 1 and fit.known < _ALMOST * _variance(column.changes[fit.slots]):
             recipe = Recipe(source, "", "shift", offsets=(min(fit.used[-1], known),))
             yield Match(column, recipe, fit.slots, len(fit.slots))
 
@@ -174,10 +179,11 @@ def _judged(column: Signal, source: Signal, fit: _Fit) -> Match | None:
             return None  # a plain lead has its own proof
         if _surprise(source) < _SMOOTHED:
             return None  # it is a filter's output itself, and may lag by any number of rows
-    elif centered and _autocorrelation(source.changes) < _SMOOTH and _is_symmetric(column, source):
+    elif centered and autocorrelation(source.changes) < _SMOOTH and _is_symmetric(column, source):
+        # Two trailing filters with one delay are symmetric too, but neither is rough.
         left = fit.both / fit.past
         slow, fast = _cancelling_parts(column, source)
-        is_noisy = _autocorrelation(source.changes) < _NOISY
+        is_noisy = autocorrelation(source.changes) < _NOISY
         sure = (slow or fast) if left < _CLOSE else slow and not is_noisy
         if not (sure or slow or _surprise(source) > _RANDOM_WALK):
             return None
@@ -185,32 +191,22 @@ def _judged(column: Signal, source: Signal, fit: _Fit) -> Match | None:
         return None
     text = f"a {'two-sided ' * centered}filter of {source.phrase}"
     shape: Shape = "centered" if centered else "shift"
-    recipe = Recipe(source, text, shape, offsets=(-1, 0, 1) if centered else fit.used, kind="filter")
+    recipe = Recipe(
+        source, text, shape, offsets=(-1, 0, 1) if centered else fit.used, kind="filter"
+    )
     return Match(column, recipe, fit.slots, len(fit.slots), explained=1 - left, sure=sure)
 
 
-def _autocorrelation(values: np.ndarray) -> float:
-    scores = standardised(values[:, None])[:, 0]
-    return float(scores[1:] @ scores[:-1] / len(scores))
+def _is_symmetric(column: Signal, source: Signal) -> bool:
+    return asymmetry(column.changes, source.changes, _LAGS) < _SKEWED
 
 
 def _surprise(source: Signal) -> float:
     """The share of its steps' variance that the steps before do not predict."""
     line = source.line
     steps = line.around(source.changes, thinned(line.slots, _MOST_ROWS), -np.arange(_LAGS + 1))
-    steps = standardised(steps[np.isfinite(steps).all(axis=1)])
-    if len(steps) < _ROWS_PER_WEIGHT * _LAGS:
-        return _SMOOTH
-    weights = np.linalg.lstsq(steps[:, 1:], steps[:, 0], rcond=None)[0]
-    return float(np.var(steps[:, 0] - steps[:, 1:] @ weights))
-
-
-def _is_symmetric(column: Signal, source: Signal) -> bool:
-    """Whether its steps go with the source's later steps just as with the earlier ones."""
-    steps = standardised(np.column_stack([column.changes, source.changes])).T
-    lags = range(1, _LAGS + 1)
-    ahead, behind = (np.array([a[:-k] @ b[k:] for k in lags]) for a, b in (steps, steps[::-1]))
-    return bool(np.sum((ahead - behind) ** 2) < _SKEWED * np.sum((ahead + behind) ** 2))
+    steps = steps[np.isfinite(steps).all(axis=1)]
+    return unpredicted_share(steps) if len(steps) >= _ROWS_PER_WEIGHT * _LAGS else np.nan
 
 
 def _cancelling_parts(column: Signal, source: Signal) -> tuple[bool, bool]:
@@ -223,13 +219,15 @@ def _cancelling_parts(column: Signal, source: Signal) -> tuple[bool, bool]:
         totals = np.cumsum(part)
         spread = [np.nanvar(line.ahead(totals, width) - totals) / width for width in widths]
         # The changes of any noise cancel too, but from one row to the next.
-        return spread[-1] < _CANCELS * max(spread) and _autocorrelation(part) > _NOISY
+        return spread[-1] < _CANCELS * max(spread) and autocorrelation(part) > _NOISY
 
-    return _is_smoother(column, source) and cancels(s - x * (x @ s) / (x @ x)), cancels(x)
+    return _is_smoother(column, source) and cancels(s - x * (x @ s) / (x @ x)), cancels(
+        x
+    ) and not cancels(s)
 
 
 def _is_smoother(column: Signal, source: Signal) -> bool:
-    return _autocorrelation(column.changes) > _autocorrelation(source.changes)
+    return autocorrelation(column.changes) > autocorrelation(source.changes)
 
 
 def _undoes_a_filter(column: Signal, source: Signal, match: Match) -> bool:

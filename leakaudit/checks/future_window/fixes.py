@@ -65,6 +65,8 @@ def _rebuilt(match: Match, blamed: Collection[str]) -> str:
         return ""  # how far the source itself reads ahead comes on top
     rows = f"df.groupby({line.key!r})" if line.key else "df"
     wait = _open_labels(line) if source.is_label else 0
+    if not match.sure:
+        return ""
     if recipe.repeats:
         keys = [*filter(None, [line.key]), line.frame.roles.order]
         return f"df.groupby({keys!r})[{match.column.name!r}].transform(lambda s: s.iloc[0])"

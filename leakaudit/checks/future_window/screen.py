@@ -19,7 +19,7 @@ _MOST_PAIRS, _SOURCES_EACH = 400, 4
 _SERIAL_Z, _PEAK_Z = 4.0, 5.7
 _SERIAL_R, _PEAK_R = 0.4, 0.7  # enough in a table too short for the z-scores
 _PERSISTENT, _RELATED, _ALMOST_SAME = 0.5, 0.4, 0.95
-_CLIP = 4
+_CLIP, _SPARSE = 4, 0.1
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,10 @@ def screen(line: Timeline, features: Sequence[str], coverage: Coverage) -> Scree
     news = _news(values, continues)
     root = max(int(continues.sum()), 1) ** 0.5
     lead, strength = _peaks(news)
-    lead[strength < min(_PEAK_Z / root, _PEAK_R)] = 0
+    present = (~np.isnan(values)).mean(axis=0)
+    # Where two columns are seldom known together, a few large products make a peak.
+    sparse = np.outer(present, present) < _SPARSE
+    lead[strength < np.minimum(_PEAK_Z / root * (1 + sparse), _PEAK_R)] = 0
     pairs = (~np.isnan(np.diff(values, axis=0)) & continues[1:, None]).sum(axis=0)
     serial = np.abs(memory) * np.sqrt(pairs) > min(_SERIAL_Z, _SERIAL_R * root)
     together = np.abs(news.T @ news) / len(news)
@@ -56,7 +59,9 @@ def screen(line: Timeline, features: Sequence[str], coverage: Coverage) -> Scree
     np.fill_diagonal(candidate, serial)
     candidate[[name == label for name in names]] = False
     if candidate.sum() > _MOST_PAIRS:
-        coverage.leave_out(f"Tried recipes for each column on its {_SOURCES_EACH} likeliest sources.")
+        coverage.leave_out(
+            f"Tried recipes for each column on its {_SOURCES_EACH} likeliest sources."
+        )
     likely = _likeliest(candidate, news, strength)
     persistent, strength = memory > _PERSISTENT, np.where(lead, strength, 0)
     return Screen(names, serial, persistent, lead, strength, candidate, likely)

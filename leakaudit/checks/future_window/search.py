@@ -84,14 +84,19 @@ class RecipeSearch:
 
         for source in self.sources if self.columns else ():
             stepped = list(self._steps(source))
-            for match in stepped:
+            filled = fills.filled_from(source, self._candidates(source))
+            for match in chain(stepped, filled if not source.is_text else ()):
                 keep(match)
             for column, recipe in chain(_names_for(stepped), self._guesses(source)):
                 known = best.get((column.name, source.name))
-                if recipe.reach > self._known(source) and not (known and _is_settled(known, recipe)):
+                if recipe.reach > self._known(source) and not (
+                    known and _is_settled(known, recipe)
+                ):
                     if proven := prove(column, recipe):
                         keep(proven)
-            unexplained = [c for c in self._candidates(source, True) if (c.name, source.name) not in best]
+            unexplained = [
+                c for c in self._candidates(source, True) if (c.name, source.name) not in best
+            ]
             for match in self._filters(source, unexplained):
                 keep(match)
         found = list(best.values())
@@ -125,8 +130,7 @@ class RecipeSearch:
             yield from steps.window_steps(form, columns, ends, known)
             if source.is_label:
                 for each in (form, *form.logs()):
-                    for offset in (0, -1)[:-known]:
-                        yield from steps.update_steps(each, columns, offset)
+                    yield from steps.update_steps(each, columns, known)
                 yield from steps.repeated_labels(form, columns)
                 yield from steps.same_time_steps(form, columns) if self.line.key else ()
 
@@ -149,9 +153,9 @@ class RecipeSearch:
             yield from self._windows(form, likely)
             yield from self._open_ended(form, amounts)
         if not source.is_text or source.levels == 2:
-            for column in amounts:
-                if not column.is_text:
-                    yield from aggregates.likely_steps(column, [source], self._training)
+            for column in likely:
+                if not column.is_text and column.levels > 2:
+                    yield from aggregates.likely_steps(column, source, self._training)
 
     def _plain(self, source: Signal) -> list[Signal]:
         """The source as numbers."""
@@ -162,8 +166,11 @@ class RecipeSearch:
     def _forms(self, source: Signal) -> Iterator[Signal]:
         """The source, and what may have stood between it and the column."""
         yield from self._plain(source)
-        if source.is_label or source.is_text or source.levels <= 2:
-            return  # saves time: windows are taken over labels and flags as they are
+        if source.is_text or source.levels <= 2:
+            return  # saves time: windows are taken over flags as they are
+        if source.is_label:
+            yield from source.logs()
+            return
         persistent = self.screen.persistent[self.index[source.name]]
         led = any(self.lead(column, source) for column in self.columns)
         if source not in self.sources[:_MOST_DERIVED_SOURCES]:
@@ -173,7 +180,6 @@ class RecipeSearch:
                     f"except for the {_MOST_DERIVED_SOURCES} likeliest sources."
                 )
         elif persistent:
-            yield from source.logs()
             yield from source.forms_of_a_level()
         elif self.line.dated or led:
             yield from source.levels_behind()
@@ -181,12 +187,14 @@ class RecipeSearch:
     def _hints(self, source: Signal, columns: Sequence[Signal]) -> list[int]:
         """The distances at which the source's future shows most in these columns."""
         strongest = sorted(columns, key=lambda column: -self._strength(column, source))
-        return [k for k in dict.fromkeys(self.lead(c, source) for c in strongest) if k][:_MOST_HINTS]
+        return [k for k in dict.fromkeys(self.lead(c, source) for c in strongest) if k][
+            :_MOST_HINTS
+        ]
 
     def _windows(self, source: Signal, columns: Sequence[Signal]) -> Iterator[Guess]:
-        ends = (0, -1)[: -self._known(source)]
+        ends = (0, -1) if source.is_label else ()
         families = [*LOOKING_AHEAD, *(Family(end, -1) for end in ends)]
-        guesses = likely_windows(source, columns, families, self._hints(source, columns))
+        guesses = likely_windows(source, columns, families)
         # A function of the row's own label alone is left to target-proxy.
         return (guess for guess in guesses if guess[1].offsets != (0,))
 
@@ -197,8 +205,6 @@ class RecipeSearch:
             yield from aggregates.likely_aggregates(source, columns, blocks, self._training)
         if source.is_derived and not source.is_label:
             return
-        filled = _following(columns, fills.fills_from(source))
-        yield from (guess for guess in filled if fills.keeps_known_values(guess[0], source))
         if not source.monotone:  # else its rank is a counter, and its least to come is a lead
             yield from _following(columns, running.remainders(source))
             if self.data.roles.time and _is_worth_ranking(source):

@@ -119,7 +119,7 @@ class Signal:
             yield replace(self, phrase=f"one class of {self.name}", values=flags, jittered=flags)
 
     @cached_property
-    def _moves(self) -> np.ndarray:
+    def moves(self) -> np.ndarray:
         """Every change from one known value to the next that is not zero."""
         known = ~np.isnan(self.values)
         moves = np.diff(self.values[known])[np.diff(self.line.series[known]) == 0]
@@ -127,12 +127,12 @@ class Signal:
 
     @property
     def monotone(self) -> bool:
-        return bool((self._moves > 0).all() or (self._moves < 0).all())
+        return bool((self.moves > 0).all() or (self.moves < 0).all())
 
     @cached_property
     def foreseeable(self) -> bool:
         """Whether its future is known anyway: a counter, trend, cycle, calendar or sort key."""
-        known, moves = np.flatnonzero(~np.isnan(self.values)), self._moves
+        known, moves = np.flatnonzero(~np.isnan(self.values)), self.moves
         if len(moves) < _FEWEST_CHANGES:
             return True
         if not self.line.dated and self.monotone:

@@ -17,10 +17,13 @@ from leakaudit.checks.future_window.signals import Signal
 from leakaudit.checks.future_window.windows import WIDTHS, described
 from leakaudit.results.catalog import ALPHA
 from leakaudit.stats.sampling import thinned
+from leakaudit.stats.serial import strongest_lag
 from leakaudit.stats.tails import binomial_tail
 
 _PROBES, _FEWEST_PROBES, _FEWEST_STEPS = 256, 8, 40
 _PROMISING, _NEARLY_ALL, _AGAINST_THE_PAST = 0.85, 0.97, 0.93
+_MOST_OPEN = 64
+_WIDEST = 0.6  # of a series; wider windows are whole in just a few rows of each
 _GUESSES = 1e3  # that get as far as the rivals, and share the significance level
 
 
@@ -29,7 +32,7 @@ def window_steps(
 ) -> Iterator[Match]:
     """Centered and forward windows, and those that end at `ends`. `known` is the latest offset."""
     line = source.line
-    widths = WIDTHS[: np.searchsorted(WIDTHS, (line.last - line.first).max(), "right")]
+    widths = WIDTHS[: np.searchsorted(WIDTHS, line.lengths.max() * _WIDEST, "right")]
     lasts = [(widths - 1) // 2, widths // 2, widths - 1, widths, *(0 * widths + e for e in ends)]
     enters = np.concatenate(lasts)
     leaves = enters - np.tile(widths, len(lasts))
@@ -59,32 +62,43 @@ def window_steps(
             )
 
 
-def update_steps(label: Signal, columns: Sequence[Signal], offset: int) -> Iterator[Match]:
-    """Ratings, running means and totals that the label at this offset has already moved."""
-    line, text = label.line, f"a running statistic of {label.phrase}"
-    recipe = Recipe(label, text, "shift", offsets=(offset,))
-    newest, older = (line.ahead(label.values, k) for k in (offset, offset - 1))
-    few_levels = label.levels <= 3
-    middle = (np.nanmin(label.values) + np.nanmax(label.values)) / 2 if few_levels else 0
-    # A draw moves a rating either way.
-    high, was_high = (np.where(each == middle, np.nan, each - middle) for each in (newest, older))
+def update_steps(label: Signal, columns: Sequence[Signal], known: int) -> Iterator[Match]:
+    """Ratings, running means and totals that a label after the offset `known` has already moved."""
+    line, offsets = label.line, np.arange(0, max(known, -_MOST_OPEN), -1)
+    at = thinned(line.slots, _PROBES)
+    labels = line.around(label.values, at, offsets)
     for column in columns:
-        steps, before = column.changes, column.values - column.changes
-        guesses = [(high, was_high), (newest - before, older - before)]
-        trials = [(steps, guess, [rival, label.changes]) for guess, rival in guesses]
-        if column.monotone:  # what counts is whether it moves, and how far
-            moves = np.sign(np.nansum(steps)) * (np.sign(np.abs(steps)) - 0.5)
-            trials = [(moves, guess, rivals) for _, guess, rivals in trials]
-            trials.append((line.changes(steps), newest - older, [line.ahead(newest - older, -1)]))
-        for actual, guess, rivals in trials:
-            for match in _decided(column, actual, recipe, guess, rivals):
-                if line.dated or match.slope > 0:  # an honest total falls in a file read backwards
-                    yield match
+        pulls = labels - (column.values - column.changes)[at, None]
+        agreement = np.nansum(np.sign(pulls * column.changes[at, None]), axis=0)
+        for offset in {0, int(offsets[agreement.argmax()])}:
+            yield from _updated_by(label, column, offset, by_sign=offset == 0)
+
+
+def _updated_by(label: Signal, column: Signal, offset: int, by_sign: bool) -> Iterator[Match]:
+    """It moves towards the label or, `by_sign`, up when that is high, as a price does afterwards."""
+    line, steps = label.line, column.changes
+    newest, older = (line.ahead(label.values, k) for k in (offset, offset - 1))
+    guesses = [(newest - column.values + steps, older - column.values + steps)]
+    if by_sign or column.monotone:
+        ends = np.nanmin(label.values), np.nanmax(label.values)
+        middle = sum(ends) / 2 if label.levels <= 3 else 0
+        # A draw moves a rating either way.
+        guesses.append((np.where(newest == middle, np.nan, newest - middle), older - middle))
+    trials = [(steps, guess, [rival, label.changes]) for guess, rival in guesses]
+    if column.monotone:  # what counts is whether it moves, and how far
+        moves = np.sign(np.nansum(steps)) * (np.sign(np.abs(steps)) - 0.5)
+        trials = [(moves, guess, rivals) for _, guess, rivals in trials]
+        trials.append((line.changes(steps), newest - older, [line.ahead(newest - older, -1)]))
+    recipe = Recipe(label, f"a running statistic of {label.phrase}", "shift", offsets=(offset,))
+    for actual, guess, rivals in trials:
+        for match in _decided(column, actual, recipe, guess, rivals):
+            if line.dated or match.slope > 0:  # an honest total falls in a file read backwards
+                yield match
 
 
 def own_label_steps(label: Signal, columns: Sequence[Signal]) -> Iterator[Match]:
     """Windows and running statistics that end with the row's own label."""
-    yield from update_steps(label, columns, 0)
+    yield from update_steps(label, columns, -1)
     yield from window_steps(label, columns, [0], -1)
 
 
@@ -96,7 +110,8 @@ def repeated_labels(label: Signal, columns: Sequence[Signal]) -> Iterator[Match]
         return
     within_ties = [replace(column, steps_at=tied) for column in columns]
     originals = {column.name: column for column in columns}
-    lagged = [*window_steps(label, within_ties, [-1], -2), *update_steps(label, within_ties, -1)]
+    lagged = list(window_steps(label, within_ties, [-1], -2))
+    lagged += [match for column in within_ties for match in _updated_by(label, column, -1, True)]
     for match in lagged:
         if match.recipe.reach == -1:
             recipe = replace(match.recipe, repeats=True)
@@ -152,8 +167,9 @@ def _decided(
     hits = actual == slope * guessed
     if len(at) < _FEWEST_STEPS or hits.mean() < _NEARLY_ALL:
         return
-    carried_on = np.roll(actual, 1)
-    for rival in (carried_on, *(np.sign(each[at]) for each in rivals)):
+    # A trend repeats the step before. A season, or a table of fixed order, repeats an earlier one.
+    repeated = (np.roll(actual, 1), np.roll(actual, strongest_lag(actual)))
+    for rival in (*repeated, *(np.sign(each[at]) for each in rivals)):
         for wrong in (rival * actual <= 0, rival * actual >= 0):
             count, right = int(wrong.sum()), int(hits[wrong].sum())
             by_chance = binomial_tail(right, count, 0.5)
