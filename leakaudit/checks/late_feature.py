@@ -104,21 +104,23 @@ def _shared_event(data: Dataset, name: str) -> Candidate | None:
     frame = data.labelled
     age = np.maximum(frame.time - frame[name].values, 0)
     at_the_time, earlier = age == 0, np.flatnonzero(age > 0)
-    count = int(at_the_time.sum())
+    if not (count := int(at_the_time.sum())):
+        return None
     recent = frame.y[earlier[np.argsort(age[earlier], kind="stable")[:count]]]
     labels, counts = np.unique(recent, return_counts=True)
     lacking = int(counts[~np.isin(labels, frame.y[at_the_time])].max(initial=0))
-    if (count / max(count + len(recent), 1)) ** lacking * len(labels) >= ALPHA**2 or not lacking:
+    # By chance, each row with that label is as likely to be on either side.
+    if not lacking or (len(recent) / (count + len(recent))) ** lacking * len(labels) >= ALPHA**2:
         return None
-    time = data.roles.time
+    time, rows = data.roles.time, counted(count, "sampled row" if data.sampled else "labelled row")
     finding = Finding(
         rule="late-feature",
         severity="warning",
         columns=(name,),
         message=(
-            f"{name} is not before {time} in {counted(count, 'sampled row' if data.sampled else 'labelled row')}. "
-            f"None of them has a label that {lacking:,} of the {len(recent):,} next most recent have, "
-            f"as if an event at {time} counted in both the features and the label."
+            f"{name} is not before {time} in {rows}. None of them has a label that {lacking:,} of "
+            f"the {len(recent):,} next most recent have, as if an event at {time} counted in both "
+            "the features and the label."
         ),
         fix=(
             f"Build the features from events before {time} only, or the label from those after it. "

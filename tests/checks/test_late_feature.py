@@ -148,3 +148,14 @@ def test_two_dates_for_one_time_are_no_rule_in_any_row_order():
     table["applied"] = table.applied.dt.to_period("M").dt.start_time
     table = table.assign(x=month_end(table, table.y)).sort_values(["applied", "x"])
     assert late(table) == [("warning", RULE, ("x",))]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_an_event_at_the_time_itself_is_in_both_the_features_and_the_label(seed):
+    table, wait = applications(seed)
+    rng = np.random.default_rng(seed)
+    today = rng.random(len(table)) < 0.4
+    table = table.assign(last=table.applied - wait * ~today)
+    later = rng.gamma(2, 20, len(table)).round(2) * (rng.random(len(table)) < 0.6)
+    assert late(table.assign(y=later + 50 * today)) == [("warning", RULE, ("last",))]
+    assert not late(table.assign(y=later))

@@ -14,7 +14,7 @@ from leakaudit.analysis.candidate import Outcome, Skip, Thresholds
 from leakaudit.analysis.screening import features_of_kind
 from leakaudit.checks.future_window.endings import foretold_returns
 from leakaudit.checks.future_window.proof import Match
-from leakaudit.checks.future_window.screen import MOST_COLUMNS, MOST_SLOTS, screen
+from leakaudit.checks.future_window.screen import MOST_COLUMNS, MOST_SLOTS, screen, serial_columns
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.checks.future_window.timeline import Timeline
 from leakaudit.checks.future_window.timelines import FEWEST_ROWS, entity_timelines, timelines
@@ -50,11 +50,13 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         return Outcome([], min(examined, MOST_SLOTS))
     from leakaudit.checks.future_window.candidates import candidates
 
-    return Outcome(candidates(data, found, limits), examined)
+    found.reverse()  # so that the first of equals wins
+    best = {match.column.name: match for match in sorted(found, key=lambda match: match.sure)}
+    return Outcome(candidates(data, list(best.values()), limits), examined)
 
 
 def _unblamed(data: Dataset, line: Timeline, found: Sequence[Match]) -> list[str]:
-    taken = {line.key, *(match.column.name for match in found)}
+    taken = {line.key, *(match.column.name for match in found if match.sure)}
     return [name for name in data.of_kind("number", "text") if name not in taken]
 
 
@@ -68,18 +70,22 @@ def _leaks(data: Dataset, line: Timeline, found: Sequence[Match]) -> list[Match]
     from leakaudit.checks.future_window.search import RecipeSearch
 
     search = RecipeSearch(data, line, screened)
-    return leaks(search, search.matches())
+    matches = search.matches()
+    # Doubtful matches are weighed apart, so that they neither prove nor excuse the others.
+    return [
+        m for sure in (True, False) for m in leaks(search, [m for m in matches if m.sure == sure])
+    ]
 
 
 def _updated(data: Dataset, line: Timeline, found: Sequence[Match]) -> list[Match]:
     """The columns that the label of an entity's own row has already moved."""
-    from leakaudit.checks.future_window.steps import own_label_steps
-
     line = line.take(np.flatnonzero(line.lengths > 1)[:MOST_SLOTS])
     if data.roles.target is None or len(line) < FEWEST_ROWS:
         return []
     names = [name for name in _unblamed(data, line, found) if data.roles.kinds[name] == "number"]
-    names = data.coverage.first(names, MOST_COLUMNS, _HISTORIES)
+    if not (names := serial_columns(line, data.coverage.first(names, MOST_COLUMNS, _HISTORIES))):
+        return []
+    from leakaudit.checks.future_window.steps import own_label_steps
+
     columns = [Signal.of(line, name) for name in names]
-    matches = own_label_steps(Signal.of(line, data.roles.target), columns)
-    return list({match.column.name: match for match in matches}.values())
+    return list(own_label_steps(Signal.of(line, data.roles.target), columns))

@@ -77,7 +77,7 @@ def likely_windows(
         group = [column for column in columns if (column.levels <= _MOST_FLAG_LEVELS) == flags]
         if not group:
             continue
-        usable = WIDTHS[WIDTHS <= min(longest, _WIDEST_FLAG if flags else longest)]
+        usable = WIDTHS[min(longest, _WIDEST_FLAG if flags else longest) >= WIDTHS]
         probes = _probes(source, group, flags)
         at, bank = probes.ravel(), []
         for family in families:

@@ -49,8 +49,13 @@ def leaks(search: RecipeSearch, matches: Sequence[Match]) -> list[Match]:
     doubted = made_from_the_past(search, likely, blamed)
     blamed |= {match.column.name for match in likely} - doubted
     shown = {*proven, *likely}
+
+    def rank(match: Match) -> tuple[float, ...]:
+        is_shown = match in shown or match.recipe.shape != "shift"
+        return match.source.name not in blamed, is_shown, *match.merit
+
     best: dict[str, Match] = {}
-    for match in sorted(matches, key=lambda m: (m.source.name not in blamed, m in shown, m.merit)):
+    for match in sorted(matches, key=rank):
         if match.column.name in blamed:
             best[match.column.name] = match
     return list(best.values())
@@ -69,7 +74,10 @@ def _self_evident(
     innocent = [s for s in search.signals if s.name not in accounted]
 
     def is_evident(match: Match) -> bool:
-        if match.recipe.shape == "shift" and not _stands_alone(search, match, shifts):
+        is_plain = match.recipe.kind != "filter"  # a lag makes any trailing filter one-sided
+        if match.recipe.shape == "shift" and not (
+            is_plain and _stands_alone(search, match, shifts)
+        ):
             return False
         delay = max(_proven_delay(match, shifts), _rough_delay(search, match, innocent))
         return not _source_may_be_late(match, delay, label_offset(match.source.name))

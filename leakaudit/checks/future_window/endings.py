@@ -40,11 +40,12 @@ def foretold_returns(line: Timeline, names: Sequence[str]) -> Iterator[Match]:
             tests += [
                 (source, on_curve, f"a function of {source.name}", _MANY)
                 for source in columns
-                if source is not column and (on_curve := _on_curve(column, source, once)).any()
+                if source is not column
+                and (on_curve := _on_curve(column, source, once)) is not None
             ]
         for source, holds, what, share in tests:
             if holds[once].mean() >= _NEARLY_ALL and (~holds[again]).mean() >= share:
-                text = f"{what} in a first row if no later row follows, and else less often"
+                text = f"{what} in just those first rows that no row follows"
                 hits = np.union1d(once[holds[once]], again[~holds[again]])
                 # A flag or a category may be a kind of entity, or a status that closes the series.
                 sure = not column.is_text and len(np.unique(values[again])) > 3
@@ -53,13 +54,16 @@ def foretold_returns(line: Timeline, names: Sequence[str]) -> Iterator[Match]:
                 break
 
 
-def _on_curve(column: Signal, source: Signal, once: np.ndarray) -> np.ndarray:
+def _on_curve(column: Signal, source: Signal, once: np.ndarray) -> np.ndarray | None:
     """Where the column is the monotone function of the source that it is in the slots `once`."""
-    once = once[np.isfinite(column.values + source.values)[once]]
-    order = once[np.lexsort((-column.values[once], source.values[once]))]
-    x, y = source.values[order], column.values[order]
-    if min(len(np.unique(x)), len(np.unique(y))) < _FEWEST_SERIES or not is_sorted(y):
-        return np.zeros(len(column.line), bool)
+    for part in (once[:_FEWEST_SERIES], once):  # a glance settles most pairs
+        x, y = source.values[part], column.values[part]
+        order = np.lexsort((y, x))[: np.isfinite(x).sum()]
+        x, y = x[order], y[order]
+        if not is_sorted(y):
+            return None
+    if min(len(np.unique(x)), len(np.unique(y))) < _FEWEST_SERIES:
+        return None
     # Between the neighbouring points; beyond the outer ones, nothing is known.
     below, above = (np.searchsorted(x, source.values, side) for side in ("left", "right"))
     ends = y.take(np.array([below - 1, above]), mode="clip")

@@ -8,8 +8,8 @@ from leakaudit.checks.future_window.proof import ALMOST_ALL, Match, Recipe
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.results.catalog import ALPHA
 from leakaudit.stats.association import standardised
-from leakaudit.stats.serial import autocorrelation
 from leakaudit.stats.precision import SIX_DIGITS
+from leakaudit.stats.serial import autocorrelation
 from leakaudit.stats.tails import poisson_tail
 
 _FEWEST_STRETCHES = 8
@@ -26,7 +26,7 @@ IN_STEP = 0.9995
 def filled_from(source: Signal, columns: Sequence[Signal]) -> Iterator[Match]:
     """The columns that are the source where that is known, and head for its next value between."""
     line, known = source.line, np.flatnonzero(~np.isnan(source.values))
-    if len(line) - len(known) < _FEWEST_GAPS:
+    if source.is_text or min(len(known), len(line) - len(known)) < _FEWEST_GAPS:
         return
     near = known.take(np.searchsorted(known, line.slots)[:, None] + np.arange(-2, 2), mode="clip")
     before, after = near[:, 1], near[:, 2]

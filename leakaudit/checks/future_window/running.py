@@ -1,16 +1,23 @@
 """Statistics of the rest of a series, and ranks within all of it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain, compress
 
 import numpy as np
 
+from leakaudit.checks.future_window.aggregates import OFTEN_EQUAL
+from leakaudit.checks.future_window.fills import IN_STEP
 from leakaudit.checks.future_window.proof import Compute, Recipe, own_value
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.checks.future_window.timeline import Timeline
+from leakaudit.stats.association import standardised
 from leakaudit.stats.grouping import dense_codes
+from leakaudit.stats.monotone import is_mostly_sorted
+from leakaudit.stats.sampling import thinned
 
 Running = Callable[[Timeline, np.ndarray], np.ndarray]
+_PROBES = 400
 
 
 def _count(line: Timeline, values: np.ndarray) -> np.ndarray:
@@ -46,7 +53,26 @@ def _ending_at(line: Timeline, offset: int, running: Running) -> Compute:
     return lambda values, at: line.around(running(line, values), at, np.array([offset]))[:, 0]
 
 
-def remainders(source: Signal) -> Iterator[Recipe]:
+def likely_statistics(source: Signal, columns: Sequence[Signal]) -> Iterator[tuple[Signal, Recipe]]:
+    """The pairs in which the column and the statistic are equal or, for a rank, in step."""
+    if source.monotone:
+        return  # its rank is a counter, and its least to come is a lead
+    at = thinned(source.line.slots, _PROBES)
+    actual = np.column_stack([column.values[at] for column in columns])
+    non_modal = np.column_stack([column.non_modal[at] for column in columns])
+    leeways = np.array([column.leeway for column in columns])
+    for recipe in chain(_remainders(source), _ranks(source)):
+        made = recipe.compute(source.values, at)[:, None]
+        known = np.isfinite(made + actual)
+        hits = non_modal & (np.abs(made - actual) <= 2 * leeways)
+        close = hits.sum(axis=0) > OFTEN_EQUAL * (non_modal & known).sum(axis=0)
+        if recipe.rescalable:
+            pair = (standardised(np.where(known, each, np.nan)) for each in (made, actual))
+            close |= np.abs(np.multiply(*pair).mean(axis=0)) > IN_STEP
+        yield from ((column, recipe) for column in compress(columns, close))
+
+
+def _remainders(source: Signal) -> Iterator[Recipe]:
     """Statistics of the rest of each series, from this row or from the next."""
     line = source.line
     mirror = Timeline(line.frame, line.positions[::-1], -line.series[::-1], line.time[::-1], None)
@@ -71,9 +97,13 @@ def remainders(source: Signal) -> Iterator[Recipe]:
             )
 
 
-def ranks(source: Signal) -> Iterator[Recipe]:
+def _ranks(source: Signal) -> Iterator[Recipe]:
     """The rank of each value among all those of its series."""
     line = source.line
+    if not line.frame.roles.time or source.levels <= len(line) / 10:
+        return
+    if is_mostly_sorted(line.frame[source.name].values):
+        return  # in a file that is sorted by a column, any row id is that column's rank
 
     def ranked(share: bool, values: np.ndarray, at: np.ndarray) -> np.ndarray:
         keys = line.first * len(line) + dense_codes(values)

@@ -6,6 +6,7 @@ in the cross-correlation with its source, which one FFT gives for every distance
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -51,11 +52,12 @@ def screen(line: Timeline, features: Sequence[str], coverage: Coverage) -> Scree
     # Where two columns are seldom known together, a few large products make a peak.
     sparse = np.outer(present, present) < _SPARSE
     lead[strength < np.minimum(_PEAK_Z / root * (1 + sparse), _PEAK_R)] = 0
-    pairs = (~np.isnan(np.diff(values, axis=0)) & continues[1:, None]).sum(axis=0)
-    serial = np.abs(memory) * np.sqrt(pairs) > min(_SERIAL_Z, _SERIAL_R * root)
+    serial = _is_serial(values, continues, memory)
     together = np.abs(news.T @ news) / len(news)
     related = together > np.where(serial, _RELATED, _ALMOST_SAME if line.dated else np.inf)
     candidate = (lead > 0) | serial[:, None] | related
+    if names[-1:] == [label]:
+        candidate[:, -1] |= lead[-1] > 0  # it goes with an earlier label, so perhaps with its own
     np.fill_diagonal(candidate, serial)
     candidate[[name == label for name in names]] = False
     if candidate.sum() > _MOST_PAIRS:
@@ -65,6 +67,18 @@ def screen(line: Timeline, features: Sequence[str], coverage: Coverage) -> Scree
     likely = _likeliest(candidate, news, strength)
     persistent, strength = memory > _PERSISTENT, np.where(lead, strength, 0)
     return Screen(names, serial, persistent, lead, strength, candidate, likely)
+
+
+def serial_columns(line: Timeline, names: Sequence[str]) -> list[str]:
+    """Those that go with their own last value, as any history does."""
+    names, values = _head(line, names)
+    continues = np.diff(line.series[: len(values)], prepend=-1) == 0
+    return list(compress(names, _is_serial(values, continues, _autocorrelation(values, continues))))
+
+
+def _is_serial(values: np.ndarray, continues: np.ndarray, memory: np.ndarray) -> np.ndarray:
+    pairs = (~np.isnan(np.diff(values, axis=0)) & continues[1:, None]).sum(axis=0)
+    return np.abs(memory) * np.sqrt(pairs) > min(_SERIAL_Z, _SERIAL_R * continues.sum() ** 0.5)
 
 
 def _likeliest(candidate: np.ndarray, news: np.ndarray, strength: np.ndarray) -> np.ndarray:

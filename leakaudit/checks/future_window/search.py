@@ -1,6 +1,6 @@
 """Tries every kind of recipe on the pairs of columns that pass the screen."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, compress
 
@@ -9,15 +9,13 @@ import numpy as np
 from leakaudit.checks.future_window import aggregates, fills, running, steps
 from leakaudit.checks.future_window.bank import LOOKING_AHEAD, Family, likely_windows
 from leakaudit.checks.future_window.filters import filtered, trailing
-from leakaudit.checks.future_window.measures import ALONE
+from leakaudit.checks.future_window.measures import ALONE, PICKED
 from leakaudit.checks.future_window.proof import Match, Recipe, prove
 from leakaudit.checks.future_window.screen import Screen
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.checks.future_window.timeline import Timeline
 from leakaudit.checks.future_window.windows import lead_recipe, window_recipe
 from leakaudit.dataset import Dataset
-from leakaudit.stats.association import standardised
-from leakaudit.stats.monotone import is_mostly_sorted
 from leakaudit.stats.sampling import thinned
 
 Guess = tuple[Signal, Recipe]
@@ -25,6 +23,7 @@ _MOST_SOURCES, _MOST_SOURCES_UNTIMED, _MOST_DERIVED_SOURCES = 20, 10, 4
 _MOST_HINTS, _MOST_OPEN = 8, 32
 _MOST_ROOTS, _TRAILED = 3, 2.0
 _PROBES = 100
+_MONOTONE = [measure for measure in ALONE if measure.statistic in ("mean", "sum", *PICKED)]
 
 
 class RecipeSearch:
@@ -84,16 +83,13 @@ class RecipeSearch:
 
         for source in self.sources if self.columns else ():
             stepped = list(self._steps(source))
-            filled = fills.filled_from(source, self._candidates(source))
-            for match in chain(stepped, filled if not source.is_text else ()):
+            for match in chain(stepped, fills.filled_from(source, self._candidates(source))):
                 keep(match)
             for column, recipe in chain(_names_for(stepped), self._guesses(source)):
-                known = best.get((column.name, source.name))
-                if recipe.reach > self._known(source) and not (
-                    known and _is_settled(known, recipe)
-                ):
-                    if proven := prove(column, recipe):
-                        keep(proven)
+                rival = best.get((column.name, source.name))
+                is_open = recipe.reach > self._known(source) and not _is_settled(rival, recipe)
+                if is_open and (proven := prove(column, recipe)):
+                    keep(proven)
             unexplained = [
                 c for c in self._candidates(source, True) if (c.name, source.name) not in best
             ]
@@ -203,12 +199,8 @@ class RecipeSearch:
             return
         for blocks in self._blocks:
             yield from aggregates.likely_aggregates(source, columns, blocks, self._training)
-        if source.is_derived and not source.is_label:
-            return
-        if not source.monotone:  # else its rank is a counter, and its least to come is a lead
-            yield from _following(columns, running.remainders(source))
-            if self.data.roles.time and _is_worth_ranking(source):
-                yield from _following(columns, running.ranks(source))
+        if source.is_label or not source.is_derived:
+            yield from running.likely_statistics(source, columns)
 
     @cached_property
     def _blocks(self) -> list[aggregates.Blocks]:
@@ -235,35 +227,14 @@ def _names_for(stepped: Sequence[Match]) -> Iterator[Guess]:
     """The common statistics of each window that the steps have shown."""
     for match in stepped:
         offsets = np.array(match.recipe.offsets)
-        for measure in ALONE[:5] if len(offsets) > 1 and not match.recipe.repeats else ():
+        for measure in _MONOTONE if len(offsets) > 1 and not match.recipe.repeats else ():
             yield match.column, window_recipe(match.source, measure, offsets)
 
 
-def _is_worth_ranking(source: Signal) -> bool:
-    """In a file that is sorted by a column, any row id is that column's rank."""
-    in_no_order = not is_mostly_sorted(source.line.frame[source.name].values)
-    return in_no_order and source.levels > len(source.line) / 10
-
-
-def _is_settled(match: Match, recipe: Recipe) -> bool:
+def _is_settled(match: Match | None, recipe: Recipe) -> bool:
     """Saves the proof of a recipe that is no plainer than a match of nearly all the rows."""
+    if match is None:
+        return False
     plainest = not (match.rescaled or match.source.is_derived)
     complete = match.recipe.kind == "values" and len(match.slots) > 0.95 * match.compared
     return complete and (plainest or recipe.source.is_derived)
-
-
-def _following(columns: Sequence[Signal], recipes: Iterable[Recipe]) -> Iterator[Guess]:
-    """The pairs in which the column and the recipe rise and fall together, or are equal."""
-    at = thinned(columns[0].line.slots, 4 * _PROBES)
-    actual = np.column_stack([column.values[at] for column in columns])
-    non_modal = np.column_stack([column.non_modal[at] for column in columns])
-    leeways = np.array([column.leeway for column in columns])
-    for recipe in recipes:
-        made = recipe.compute(recipe.source.values, at)[:, None]
-        known = np.isfinite(made + actual)
-        hits = non_modal & (np.abs(made - actual) <= 2 * leeways)
-        equal = hits.sum(axis=0) / (non_modal & known).sum(axis=0)
-        pair = (standardised(np.where(known, each, np.nan)) for each in (made, actual))
-        fits = np.abs(np.multiply(*pair).mean(axis=0)) * recipe.rescalable
-        close = (equal > aggregates.OFTEN_EQUAL) | (fits > fills.IN_STEP)
-        yield from ((columns[i], recipe) for i in np.flatnonzero(close).tolist())

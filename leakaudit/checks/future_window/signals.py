@@ -89,7 +89,8 @@ class Signal:
 
     def logs(self) -> Iterator["Signal"]:
         if (least := np.nanmin(self.values)) >= 0 and self.levels > 2:
-            yield self.derived("the log of", np.log if least else np.log1p)
+            is_count = not least or self.line.frame[self.name].is_whole
+            yield self.derived("the log of", np.log1p if is_count else np.log)
 
     def forms_of_a_level(self) -> Iterator["Signal"]:
         """Its changes and, if it is positive, its returns."""

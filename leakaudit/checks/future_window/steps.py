@@ -21,7 +21,7 @@ from leakaudit.stats.serial import strongest_lag
 from leakaudit.stats.tails import binomial_tail
 
 _PROBES, _FEWEST_PROBES, _FEWEST_STEPS = 256, 8, 40
-_PROMISING, _NEARLY_ALL, _AGAINST_THE_PAST = 0.85, 0.97, 0.93
+_PROMISING, _AGAINST_THE_PAST, _NEARLY_ALL, _ALL = 0.85, 0.93, 0.97, 0.998
 _MOST_OPEN = 64
 _WIDEST = 0.6  # of a series; wider windows are whole in just a few rows of each
 _GUESSES = 1e3  # that get as far as the rivals, and share the significance level
@@ -75,7 +75,7 @@ def update_steps(label: Signal, columns: Sequence[Signal], known: int) -> Iterat
 
 
 def _updated_by(label: Signal, column: Signal, offset: int, by_sign: bool) -> Iterator[Match]:
-    """It moves towards the label or, `by_sign`, up when that is high, as a price does afterwards."""
+    """It moves towards the label or, `by_sign`, up when that is high, as a price does too."""
     line, steps = label.line, column.changes
     newest, older = (line.ahead(label.values, k) for k in (offset, offset - 1))
     guesses = [(newest - column.values + steps, older - column.values + steps)]
@@ -175,4 +175,6 @@ def _decided(
             by_chance = binomial_tail(right, count, 0.5)
             if right < _AGAINST_THE_PAST * count or by_chance > ALPHA / _GUESSES:
                 return
-    yield Match(column, replace(recipe, kind="steps"), at[hits], len(at), slope)
+    # A leading indicator with little noise is much like a lead, but not in every step.
+    sure = len(recipe.offsets) > 1 or recipe.reach <= 0 or hits.mean() >= _ALL
+    yield Match(column, replace(recipe, kind="steps"), at[hits], len(at), slope, sure=bool(sure))

@@ -59,7 +59,7 @@ def _share_names(frame: Frame, key: str, other: str) -> bool:
 
 
 def _until_seen_in(line: Timeline, other: str) -> Timeline:
-    """Each series cut wherever its entity had a row on the other side, as home and away teams do."""
+    """Each series cut wherever its entity was on the other side, as an away team is."""
     assert line.key
     frame = line.frame
     codes = pa.concat_arrays([frame[line.key].array, frame[other].array]).dictionary_encode()
