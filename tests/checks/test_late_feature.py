@@ -155,7 +155,7 @@ def test_an_event_at_the_time_itself_is_in_both_the_features_and_the_label(seed)
     table, wait = applications(seed)
     rng = np.random.default_rng(seed)
     today = rng.random(len(table)) < 0.4
-    table = table.assign(last=table.applied - wait * ~today)
+    table = table.assign(last=table.applied - wait * (1 - today))
     later = rng.gamma(2, 20, len(table)).round(2) * (rng.random(len(table)) < 0.6)
     assert late(table.assign(y=later + 50 * today)) == [("warning", RULE, ("last",))]
     assert not late(table.assign(y=later))

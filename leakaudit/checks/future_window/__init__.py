@@ -83,7 +83,8 @@ def _updated(data: Dataset, line: Timeline, found: Sequence[Match]) -> list[Matc
     if data.roles.target is None or len(line) < FEWEST_ROWS:
         return []
     names = [name for name in _unblamed(data, line, found) if data.roles.kinds[name] == "number"]
-    if not (names := serial_columns(line, data.coverage.first(names, MOST_COLUMNS, _HISTORIES))):
+    names = data.coverage.first(names, MOST_COLUMNS, _HISTORIES)
+    if not names or not (names := serial_columns(line, names)):
         return []
     from leakaudit.checks.future_window.steps import own_label_steps
 

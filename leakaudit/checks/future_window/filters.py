@@ -28,7 +28,7 @@ _LAGS, _SKEWED = 16, 0.1
 # The variance of long sums, against that of short ones and that of the noise.
 _CANCELS, _BELOW_NOISE = 0.15, 0.4
 # Shares of a source's steps that its own past does not predict.
-_SMOOTHED, _RANDOM_WALK = 0.02, 0.93
+_SMOOTHED, _MOSTLY_NEWS, _RANDOM_WALK = 0.02, 0.5, 0.93
 # Autocorrelations of steps: below the first they are mostly noise, above the second a smooth curve.
 _NOISY, _SMOOTH = -0.3, 0.45
 
@@ -43,10 +43,9 @@ def filtered(source: Signal, columns: Sequence[Signal], known: int) -> Iterator[
     left = np.array([designs[0].left_by_all(columns, each, known) for each in (False, True)])
     for column, shares in zip(columns, left.T, strict=True):
         ways = np.flatnonzero(shares < _HOPELESS)
-        if not len(ways) or not (
-            source.is_label or shares.min() < _CLOSE or _is_symmetric(column, source)
-        ):
-            continue
+        may_fit = source.is_label or shares.min() < _CLOSE or _is_symmetric(column, source)
+        if not (len(ways) and may_fit):
+            continue  # saves the fits
         fits = (design.fit(column, bool(way), known) for design in designs for way in ways)
         best = None
         for fit in filter(None, fits):
@@ -70,11 +69,9 @@ def trailing(source: Signal, columns: Sequence[Signal], known: int) -> Iterator[
     design = Design(source, dense=False) if np.nanvar(source.changes) > 0 else None
     for column in columns:
         fit = design.fit(column, True, known) if design else None
-        if (
-            fit
-            and len(fit.used) > 1
-            and fit.known < _ALMOST * trimmed_variance(column.changes[fit.slots])
-        ):
+        if fit is None or len(fit.used) < 2:
+            continue  # a fill and its source are each other's present value
+        if fit.known < _ALMOST * trimmed_variance(column.changes[fit.slots]):
             recipe = Recipe(source, "", "shift", offsets=(min(fit.used[-1], known),))
             yield Match(column, recipe, fit.slots, len(fit.slots))
 
@@ -90,22 +87,34 @@ def _judged(column: Signal, source: Signal, fit: Fit) -> Match | None:
             return None  # a plain lead has its own proof
         if _surprise(source, source.changes) < _SMOOTHED:
             return None  # it is a filter's output itself, and may lag by any number of rows
-    elif centered and autocorrelation(source.changes) < _SMOOTH and _is_symmetric(column, source):
-        # Two trailing filters with one delay are symmetric too, but neither is rough.
-        left = fit.both / fit.past
-        slow, fast = _cancelling_parts(column, source, left)
-        is_walk = _surprise(source, source.changes) > _RANDOM_WALK
-        sure = (slow or fast) if left < _CLOSE else slow and is_walk
-        if not (sure or slow or is_walk):
-            return None
     else:
-        return None
+        left = fit.both / fit.past
+        verdict = _splits(column, source, left) if centered else None
+        if verdict is None:
+            return None
+        sure = verdict
     text = f"a {'two-sided ' * centered}filter of {source.phrase}"
     shape: Shape = "centered" if centered else "shift"
-    recipe = Recipe(
-        source, text, shape, offsets=(-1, 0, 1) if centered else fit.used, kind="filter"
-    )
-    return Match(column, recipe, fit.slots, len(fit.slots), explained=1 - left, sure=bool(sure))
+    offsets = (-1, 0, 1) if centered else fit.used
+    recipe = Recipe(source, text, shape, offsets=offsets, kind="filter")
+    return Match(column, recipe, fit.slots, len(fit.slots), explained=1 - left, sure=sure)
+
+
+def _splits(column: Signal, source: Signal, left: float) -> bool | None:
+    """Whether a column that fits only roughly is surely a part of the source; None if not."""
+    # Two trailing filters with one delay are symmetric too, but neither is rough.
+    if autocorrelation(source.changes) > _SMOOTH or not _is_symmetric(column, source):
+        return None
+    if column.foreseeable and left > _VERY_CLOSE:
+        return None  # a known curve, such as a sine, may well drive the source
+    news = _surprise(source, source.changes)
+    slow, fast = _cancelling_parts(column, source, news > _RANDOM_WALK and left < _VERY_CLOSE)
+    if left < _CLOSE and (slow or fast):
+        return news > _MOSTLY_NEWS
+    if slow:
+        return news > _RANDOM_WALK
+    # No honest curve should foretell the steps of a random walk.
+    return False if news > _RANDOM_WALK and autocorrelation(column.changes) > _SMOOTH else None
 
 
 def _is_symmetric(column: Signal, source: Signal) -> bool:
@@ -120,7 +129,7 @@ def _surprise(source: Signal, values: np.ndarray) -> float:
     return unpredicted_share(lagged) if len(lagged) >= ROWS_PER_WEIGHT * _LAGS else np.nan
 
 
-def _cancelling_parts(column: Signal, source: Signal, left: float) -> tuple[bool, bool]:
+def _cancelling_parts(column: Signal, source: Signal, is_close: bool) -> tuple[bool, bool]:
     """Whether it is the source's slow part, and whether a fast one: what is fast adds up to 0."""
     line, both = source.line, ~np.isnan(source.values + column.values)
     x, s = (np.where(both, each.values - each.values[both].mean(), 0) for each in (column, source))
@@ -134,7 +143,7 @@ def _cancelling_parts(column: Signal, source: Signal, left: float) -> tuple[bool
 
     rest = s - x * (x @ s) / (x @ x)
     # So does a season, but not the noise on it.
-    noise = _surprise(source, rest) * rest.var() if left > _VERY_CLOSE else np.inf
+    noise = np.inf if is_close else _surprise(source, rest) * rest.var()
     is_slow = _is_smoother(column, source) and cancels(rest, _BELOW_NOISE * noise)
     return is_slow, cancels(x) and not cancels(s)
 

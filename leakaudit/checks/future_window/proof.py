@@ -77,7 +77,8 @@ class Match:
         """Sorts the most convincing and the plainest account last."""
         recipe, share = self.recipe, len(self.slots) / self.compared
         plain = (not self.source.is_derived, not self.rescaled, -recipe.reach)
-        return (recipe.kind == "values", self.sure, round(share, 1), self.explained, *plain, share)
+        fit = round(share * self.explained, 1)
+        return (recipe.kind == "values", self.sure, fit, *plain, share * self.explained)
 
 
 def prove(column: Signal, recipe: Recipe) -> Match | None:

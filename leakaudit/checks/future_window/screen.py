@@ -71,8 +71,8 @@ def screen(line: Timeline, features: Sequence[str], coverage: Coverage) -> Scree
 
 def serial_columns(line: Timeline, names: Sequence[str]) -> list[str]:
     """Those that go with their own last value, as any history does."""
-    names, values = _head(line, names)
-    continues = np.diff(line.series[: len(values)], prepend=-1) == 0
+    values = np.array([line.frame[name].values[line.positions] for name in names]).T
+    continues = line.slots > line.first
     return list(compress(names, _is_serial(values, continues, _autocorrelation(values, continues))))
 
 

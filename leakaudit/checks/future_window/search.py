@@ -42,7 +42,7 @@ class RecipeSearch:
     def _is_live(self, column: Signal) -> bool:
         """A series' own constant stands still, yet it may sum up the series."""
         timed = self.line.dated or self.data.roles.series is not None
-        return not column.foreseeable or (timed and (column.changes == 0).mean() > 0.5)
+        return not column.is_regular or (timed and (column.changes == 0).mean() > 0.5)
 
     @cached_property
     def sources(self) -> list[Signal]:
@@ -131,7 +131,7 @@ class RecipeSearch:
                 yield from steps.same_time_steps(form, columns) if self.line.key else ()
 
     def _filters(self, source: Signal, columns: Sequence[Signal]) -> Iterator[Match]:
-        columns = [c for c in columns if not c.is_text and c.levels > 3 and not c.foreseeable]
+        columns = [c for c in columns if not c.is_text and c.levels > 3 and not c.is_regular]
         for form in self._plain(source):
             is_level = source.is_label or self.screen.persistent[self.index[source.name]]
             for each in (form, *form.logs(), *(() if is_level else form.levels_behind())):
@@ -140,7 +140,8 @@ class RecipeSearch:
                 columns = [c for c in columns if all(m.column is not c for m in matches if m.sure)]
 
     def _guesses(self, source: Signal) -> Iterator[Guess]:
-        columns = self._candidates(source)
+        # Any smooth curve is nearly a window over another.
+        columns = [c for c in self._candidates(source) if c.is_regular or not c.foreseeable]
         yield from ((c, lead_recipe(source, k)) for c in columns if (k := self.lead(c, source)))
         numbers = [column for column in columns if not column.is_text or column.levels <= 3]
         likely = [column for column in self._candidates(source, True) if column in numbers]

@@ -132,7 +132,16 @@ class Signal:
 
     @cached_property
     def foreseeable(self) -> bool:
-        """Whether its future is known anyway: a counter, trend, cycle, calendar or sort key."""
+        """Whether its future is known anyway."""
+        return self.is_regular or self._is_smooth(self._moving)
+
+    @cached_property
+    def _moving(self) -> np.ndarray:
+        return thinned(np.flatnonzero(np.abs(self.changes) > 0), _PROBES)
+
+    @cached_property
+    def is_regular(self) -> bool:
+        """Whether it is a counter, a straight trend, a cycle, a calendar field or a sort key."""
         known, moves = np.flatnonzero(~np.isnan(self.values)), self.moves
         if len(moves) < _FEWEST_CHANGES:
             return True
@@ -140,8 +149,7 @@ class Signal:
             return True
         if np.unique(moves.astype(np.float32), return_counts=True)[1].max() > _MOSTLY * len(moves):
             return True
-        moving = thinned(np.flatnonzero(np.abs(self.changes) > 0), _PROBES)
-        return self._cycles(moving) or self._is_smooth(moving) or self._follows_calendar(known)
+        return self._cycles(self._moving) or self._follows_calendar(known)
 
     def _cycles(self, moving: np.ndarray) -> bool:
         """Whether its changes repeat at a fixed distance, as in a grid or a season."""
