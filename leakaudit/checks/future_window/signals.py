@@ -33,6 +33,7 @@ class Signal:
     jittered: np.ndarray  # the values as they may have been before the column was rounded
     tolerance: float
     differenced: bool = False
+    steps_at: np.ndarray | bool = True  # the slots whose changes count
 
     @classmethod
     def of(cls, line: Timeline, name: str) -> "Signal":
@@ -61,7 +62,7 @@ class Signal:
 
     @cached_property
     def changes(self) -> np.ndarray:
-        return self.line.changes(self.values)
+        return np.where(self.steps_at, self.line.changes(self.values), np.nan)
 
     @cached_property
     def typical_change(self) -> float:
@@ -86,12 +87,16 @@ class Signal:
         )
         return replace(self, phrase=f"{phrase} {self.name}", values=values, jittered=jittered)
 
+    def logs(self) -> Iterator["Signal"]:
+        if (least := np.nanmin(self.values)) >= 0 and self.levels > 2:
+            is_count = not least or self.line.frame[self.name].is_whole
+            yield self.derived("the log of", np.log1p if is_count else np.log)
+
     def forms_of_a_level(self) -> Iterator["Signal"]:
-        """Its changes and, if it is positive, its log and its returns."""
+        """Its changes and, if it is positive, its returns."""
         line = self.line
         yield replace(self.derived("the changes in", line.changes), differenced=True)
         if np.nanmin(self.values) > 0:
-            yield self.derived("the log of", np.log)
             for phrase, derive in (
                 ("the returns of", lambda values: values / line.ahead(values, -1) - 1),
                 ("the log returns of", lambda values: line.changes(np.log(values))),
@@ -115,7 +120,7 @@ class Signal:
             yield replace(self, phrase=f"one class of {self.name}", values=flags, jittered=flags)
 
     @cached_property
-    def _moves(self) -> np.ndarray:
+    def moves(self) -> np.ndarray:
         """Every change from one known value to the next that is not zero."""
         known = ~np.isnan(self.values)
         moves = np.diff(self.values[known])[np.diff(self.line.series[known]) == 0]
@@ -123,20 +128,28 @@ class Signal:
 
     @property
     def monotone(self) -> bool:
-        return bool((self._moves > 0).all() or (self._moves < 0).all())
+        return bool((self.moves > 0).all() or (self.moves < 0).all())
 
     @cached_property
     def foreseeable(self) -> bool:
-        """Whether its future is known anyway: a counter, trend, cycle, calendar or sort key."""
-        known, moves = np.flatnonzero(~np.isnan(self.values)), self._moves
+        """Whether its future is known anyway."""
+        return self.is_regular or self._is_smooth(self._moving)
+
+    @cached_property
+    def _moving(self) -> np.ndarray:
+        return thinned(np.flatnonzero(np.abs(self.changes) > 0), _PROBES)
+
+    @cached_property
+    def is_regular(self) -> bool:
+        """Whether it is a counter, a straight trend, a cycle, a calendar field or a sort key."""
+        known, moves = np.flatnonzero(~np.isnan(self.values)), self.moves
         if len(moves) < _FEWEST_CHANGES:
             return True
         if not self.line.dated and self.monotone:
             return True
         if np.unique(moves.astype(np.float32), return_counts=True)[1].max() > _MOSTLY * len(moves):
             return True
-        moving = thinned(np.flatnonzero(np.abs(self.changes) > 0), _PROBES)
-        return self._cycles(moving) or self._is_smooth(moving) or self._follows_calendar(known)
+        return self._cycles(self._moving) or self._follows_calendar(known)
 
     def _cycles(self, moving: np.ndarray) -> bool:
         """Whether its changes repeat at a fixed distance, as in a grid or a season."""
