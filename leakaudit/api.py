@@ -7,7 +7,7 @@ with a progress bar.
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 from leakaudit.commands.job import Job, prepare, quiet_arithmetic
 from leakaudit.commands.run.session import watch as watch
@@ -21,10 +21,7 @@ from leakaudit.load.readers.frames import is_pandas
 from leakaudit.reports.files import write_reports
 from leakaudit.reports.report import Report
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-FeatureCode = Callable[["pd.DataFrame"], Any]
+FeatureCode = Callable[..., Any]
 
 
 def scan(data: "Input | None" = None, **options: Unpack[ScanOptions]) -> Report:
@@ -59,7 +56,8 @@ def probe(
 ) -> Report:
     """Prove whether feature code leaks, by running it on the data and on altered copies.
 
-    `function` takes the raw table as a pandas frame, split column included, and returns features.
+    `function` takes the raw table, split column included, and returns features. It gets the kind
+    of frame that it is annotated with, else Polars if `data` is, else pandas.
     """
     if not callable(function):
         raise InputError(f"probe needs a function first, not a {type(function).__name__}.")
@@ -110,8 +108,6 @@ def split_job(
 def probe_job(function: FeatureCode, job: Job, progress: Progress = no_progress) -> Report:
     from leakaudit.commands.probe import run_probe
 
-    job = job.repeatable()
-    with job.dataset(progress) as data:
-        report = Report.of(run_probe(function, data, job.pandas_table(data), progress))
+    report = Report.of(run_probe(function, job, progress))
     write_reports(report, job.spec)
     return report

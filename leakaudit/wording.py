@@ -23,6 +23,11 @@ def as_code(code: str) -> str:
     return f"`{code}`"
 
 
+def grouped(keys: Sequence[str]) -> str:
+    """Code for the table within each series."""
+    return f"df.groupby({keys[0] if len(keys) == 1 else list(keys)!r})" if keys else "df"
+
+
 def dropping(columns: Sequence[str]) -> str:
     """Code that drops the columns, unless they are too many to print."""
     if len(columns) > MOST_PASTED:

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds, offenders
 from leakaudit.analysis.impact import Repair
-from leakaudit.config.spec import AFTER_OUTCOME
+from leakaudit.config.spec import AFTER_OUTCOME, KNOWN_AHEAD
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.column import DAY
 from leakaudit.dataset.sides import PURGED
@@ -22,9 +22,9 @@ _ROWS_PER_TERM = 10
 
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
-    declared = {name: at for name, at in data.spec.available.items() if name in data.features}
+    declared = {name: at for name, at in data.roles.available.items() if name in data.features}
     after_outcome = [name for name, at in declared.items() if at == AFTER_OUTCOME]
-    stamped = {name: at for name, at in declared.items() if at != AFTER_OUTCOME}
+    stamped = {name: at for name, at in declared.items() if at not in (AFTER_OUTCOME, KNOWN_AHEAD)}
     _require_comparable(data, stamped)
     dated = data.roles.kinds.get(data.roles.time or "") == "date"
     if not declared and not data.roles.time:
@@ -200,8 +200,8 @@ def _written_late(data: Dataset, stamped: Mapping[str, str]) -> list[Candidate]:
 
 def _later_dates(data: Dataset, names: Sequence[str]) -> Candidate:
     late = _late_rows(data, {name: name for name in names})
-    rows, time = np.unique(np.concatenate([*late.values()])), data.roles.time
-    planned = json.dumps({names[0]: time}, ensure_ascii=False)  # is YAML too, whatever the names
+    rows = np.unique(np.concatenate([*late.values()]))
+    planned = json.dumps({names[0]: KNOWN_AHEAD}, ensure_ascii=False)  # is YAML, whatever the name
     finding = Finding(
         rule="late-feature",
         severity="warning",

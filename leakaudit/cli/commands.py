@@ -7,7 +7,16 @@ from typing import Annotated, Any
 import typer
 
 from leakaudit.cli import screen
-from leakaudit.cli.flags import CONFIG, DEFAULT_CONFIG, StrictCommand, flags, given, spelt, typed
+from leakaudit.cli.flags import (
+    CONFIG,
+    DEFAULT_CONFIG,
+    StrictCommand,
+    flags,
+    further_tables,
+    given,
+    spelt,
+    typed,
+)
 from leakaudit.cli.process import as_a_plain_process
 from leakaudit.config import options
 from leakaudit.version import __version__
@@ -143,18 +152,26 @@ def split(
 def probe(
     code: Annotated[str, typer.Argument(metavar="FILE.py:FUNCTION", help="The feature code.")],
     data: Data = None,
+    table: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=FILE:TIME",
+            help="A further table, passed as the keyword NAME and dated by TIME. Repeatable.",
+        ),
+    ] = None,
     **values: Any,
 ) -> int:
     """Prove whether feature code leaks.
 
-    FUNCTION takes the raw table as a pandas DataFrame and returns the features. It is run on DATA
+    FUNCTION takes the raw table as a data frame and returns the features. It is run on DATA
     and on altered copies.
     """
     from leakaudit.api import probe_job
     from leakaudit.commands.job import prepare
     from leakaudit.commands.probe import load_function
 
-    job = prepare(given(values | {"data": data}), reads=(code.rpartition(":")[0] or code,))
+    values |= {"data": data, "tables": further_tables(table or ()) or None}
+    job = prepare(given(values), reads=(code.rpartition(":")[0] or code,))
     with screen.progress_bar() as progress:
         report = probe_job(load_function(code), job, progress)
     screen.show_report(report, job.spec.format)

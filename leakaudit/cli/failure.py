@@ -22,7 +22,7 @@ from leakaudit.reports.files import check_outputs, write_text
 from leakaudit.reports.report import Report
 
 _FILES = ("data", "valid", "test")
-_SALVAGED = ("format", "output", *_FILES)
+_SALVAGED = ("format", "output", "tables", *_FILES)
 
 
 def report_failure(error: Exception, arguments: Sequence[str]) -> int:
@@ -79,6 +79,8 @@ def _salvaged(arguments: Sequence[str]) -> tuple[Spec, list[str]]:
         with suppress(InputError):
             flagged |= typed_fields({key: typed.get(key)}, Spec)
     files = [fields.get(key) for fields in (described, flagged) for key in _FILES]
+    files += [each.partition("=")[2].rpartition(":")[0] for each in typed.get("table", ())]
+    files += [each.data for each in described.get("tables", {}).values()]
     inputs = filter(None, [*files, *strays, *map(typed.get, ("config", "out", "file"))])
     return Spec(**described | flagged), list(inputs)
 

@@ -1,9 +1,10 @@
 """Typer options from the table that describes them, and what was typed as `prepare` takes it."""
 
 import os
+import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
 
@@ -60,6 +61,16 @@ def _flag(key: str, option: Option) -> Parameter:
     kind: Any = list[str] if repeatable else str if option.value else bool
     annotation = Annotated[kind | None, info]
     return Parameter(key, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def further_tables(values: Iterable[str]) -> dict[str, dict[str, str]]:
+    tables = {}
+    for value in values:
+        match = re.fullmatch(r"([^\W\d]\w*)=(.+):([^:\\/]+)", value)
+        if not match or match[1] in tables:
+            raise InputError(f"Give each --table once, as NAME=FILE:TIME, and not as '{value}'.")
+        tables[match[1]] = {"data": match[2], "time": match[3]}
+    return tables
 
 
 def spelt(values: Mapping[str, Any], table: Mapping[str, Option]) -> str:

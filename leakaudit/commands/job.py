@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +39,7 @@ class Job:
     spec: Spec
     inputs: Mapping[int, Input]  # by side code, in the order train, valid, test
     folds: Folds | None = None
+    further: Mapping[str, Input] = field(default_factory=dict)  # the Spec's `tables`
 
     def repeatable(self) -> "Job":
         """The same job, with any pipe or one-off stream kept so that it can be opened again."""
@@ -96,7 +97,13 @@ def prepare(
     config = Path(path) if (path := named.pop("config", None)) is not None else None
     tables = {key: named.pop(key) for key in _SIDES if not _is_path(named.get(key, ""))}
     folds = None if isinstance(named.get("cv", ""), str) else named.pop("cv")
+    further = _tables_in_memory(named.get("tables"))
+    if further:
+        named["tables"] = {
+            n: {**t, "data": n} if n in further else t for n, t in named["tables"].items()
+        }
     spec = build_spec(named, config)
+    further = {name: table.data for name, table in spec.tables.items()} | further
 
     inputs = {}
     for key, side in _SIDES.items():
@@ -105,10 +112,16 @@ def prepare(
             inputs[side] = table
     if TRAIN not in inputs:
         raise InputError("No table was given. Name one, or set data in leakaudit.yaml.")
-    paths = [table for table in inputs.values() if isinstance(table, str)]
+    paths = [table for table in (*inputs.values(), *further.values()) if isinstance(table, str)]
     check_outputs([*writes, *report_paths(spec)], [*paths, *reads, *filter(None, [config])])
     void_reports(spec)
-    return Job(spec, inputs, folds)
+    return Job(spec, inputs, folds, further)
+
+
+def _tables_in_memory(tables: object) -> dict[str, Any]:
+    entries = tables.items() if isinstance(tables, Mapping) else ()
+    given = {name: each.get("data") for name, each in entries if isinstance(each, Mapping)}
+    return {name: data for name, data in given.items() if data is not None and not _is_path(data)}
 
 
 def _is_path(value: object) -> bool:

@@ -54,8 +54,9 @@ class TableOptions(AuditOptions, total=False):
     positive: str | float | None
     group: Names | None
     time: str | None
-    series: str | None
+    series: Names | None
     horizon: str | float | timedelta | None
+    label_end: str | None
     split: str | None
     exclude: Names | None
     available: Mapping[str, str]
@@ -63,15 +64,21 @@ class TableOptions(AuditOptions, total=False):
     decimal: Literal[".", ","] | None
 
 
-class ProbeOptions(TableOptions, total=False):
-    """What `probe` takes."""
+class SideOptions(TableOptions, total=False):
+    """What `scan` and `probe` both take."""
 
     valid: "Input | None"
     test: "Input | None"
     cv: Plan | Folds | None
 
 
-class ScanOptions(ProbeOptions, total=False):
+class ProbeOptions(SideOptions, total=False):
+    """What `probe` takes."""
+
+    tables: Mapping[str, Mapping[str, Any]]
+
+
+class ScanOptions(SideOptions, total=False):
     """What `scan` takes."""
 
     predictions: str | None

@@ -8,7 +8,7 @@ from typing import Any
 from leakaudit.config.document import read_document
 from leakaudit.config.migrations import migrated_thresholds
 from leakaudit.config.options import FLAG_ONLY
-from leakaudit.config.spec import RuleOverride, Spec
+from leakaudit.config.spec import FurtherTable, RuleOverride, Spec
 from leakaudit.config.values import typed_fields
 from leakaudit.errors import InputError, unknown_name
 from leakaudit.results import catalog
@@ -61,6 +61,10 @@ def _located(fields: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         value = fields[key]
         is_list = isinstance(value, tuple)
         paths[key] = tuple(locate(v, folder) for v in value) if is_list else locate(value, folder)
+    if tables := fields.get("tables"):
+        paths["tables"] = {
+            n: FurtherTable(_input_path(t.data, folder), t.time) for n, t in tables.items()
+        }
     return paths
 
 

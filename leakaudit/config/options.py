@@ -26,8 +26,11 @@ ROLES = {
     "positive": Option("VALUE", "The positive class. Default: 1, true or yes, else the rarer."),
     "group": Option("COL", "An entity that must stay on one side, such as a patient."),
     "time": Option("COL", "When each row's prediction is made."),
-    "series": Option("COL", "An entity followed through time, which may be on both sides."),
-    "horizon": Option("SPAN", "How far past the time a label reaches: 20d, or a plain number."),
+    "series": Option("COL", "A key of what is followed through time, which may be on both sides."),
+    "horizon": Option(
+        "SPAN", "How far past the time a label reaches: 20d, 3mo, 21bars or a number."
+    ),
+    "label_end": Option("COL", "When each row's label is settled, instead of one horizon."),
     "split": Option("COL", "Holds train, valid and test; a test flag; or fold numbers."),
     "exclude": Option("COL", "Not a feature. Globs are allowed."),
 }
@@ -61,7 +64,8 @@ FLAG_ONLY = {
 }
 YAML_ONLY = {
     "data": "The table to audit.",
-    "available": "For each column, the column that says when it was written, or after-outcome.",
+    "available": "For each column or glob: the column that dates it, after-outcome or known-ahead.",
+    "tables": "Further tables that probe passes to the function, each with its data and time.",
     "rules": "Another severity or other thresholds, by rule.",
     "accept": "Findings that are intended. They stay visible, but do not fail the audit.",
 }

@@ -9,7 +9,7 @@ from leakaudit.results.findings import Format, Severity, Task
 
 Plan = Literal["shuffle", "group", "time"]
 DateOrder = Literal["day-first", "month-first"]
-AFTER_OUTCOME = "after-outcome"
+AFTER_OUTCOME, KNOWN_AHEAD = "after-outcome", "known-ahead"
 SPLIT_COLUMN = "split"  # what a column of sides is called, where the user names none
 
 
@@ -30,12 +30,20 @@ class RuleOverride(Struct, frozen=True, forbid_unknown_fields=True):
     thresholds: dict[str, float] = {}
 
 
+class FurtherTable(Struct, frozen=True, forbid_unknown_fields=True):
+    """A table that `probe` passes to the function by name, and the column that dates its rows."""
+
+    data: str
+    time: str
+
+
 class Spec(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """The description of a table and of its audit."""
 
     data: str | None = None
     valid: str | None = None
     test: str | None = None
+    tables: dict[str, FurtherTable] = {}
     date_order: DateOrder | None = None
     decimal: Literal[".", ","] | None = None
 
@@ -44,8 +52,9 @@ class Spec(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     positive: str | None = None
     group: tuple[str, ...] = ()
     time: str | None = None
-    series: str | None = None
+    series: tuple[str, ...] = ()
     horizon: str | float | None = None
+    label_end: str | None = None
     split: str | None = None
     cv: Plan | None = None
     exclude: tuple[str, ...] = ()

@@ -126,7 +126,7 @@ def _noting_skipped(chunks: Iterable[Chunk], skipped: list[int]) -> Iterator[Chu
 
 
 def _used(roles: Roles) -> set[str | None]:
-    return {roles.target, roles.time, roles.series, roles.split, *roles.groups}
+    return {roles.target, roles.time, *roles.series, roles.split, *roles.groups}
 
 
 def _with_found_split(
@@ -150,7 +150,7 @@ def _summariser(head: Frame, seed: int) -> Summariser:
     # Sorted, so that the order of the columns changes no sample.
     content = sorted(set(roles.features) - ids)
     if content and roles.series and roles.time:
-        content += [roles.series, roles.time]  # a series may stand still without being copied
+        content += [*roles.series, roles.time]  # a series may stand still without being copied
     return Summariser(tuple(content), tuple(sorted(ids)), seed)
 
 

@@ -67,7 +67,7 @@ class Dataset:
     @property
     def declared_keys(self) -> list[str]:
         """The columns whose entities the user has named."""
-        return [*self.roles.groups, *filter(None, [self.roles.series])]
+        return [*self.roles.groups, *self.roles.series]
 
     @property
     def summary(self) -> DataSummary:

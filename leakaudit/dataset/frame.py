@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ from leakaudit.dataset.profile import ColumnProfile
 from leakaudit.dataset.roles import Roles
 from leakaudit.dataset.sides import PURGED
 from leakaudit.stats.association import association
-from leakaudit.stats.grouping import dense_codes, representatives
+from leakaudit.stats.grouping import dense_codes, joint_codes, representatives
 from leakaudit.stats.hashing import scramble
 
 
@@ -111,7 +111,27 @@ class Frame:
     @cached_property
     def series(self) -> np.ndarray:
         """Codes of the declared series; all 0 without one."""
-        return self[self.roles.series].codes if self.roles.series else np.zeros(len(self), int)
+        return self.joint_codes(self.roles.series)
+
+    def joint_codes(self, names: Sequence[str]) -> np.ndarray:
+        """A code for each combination of the columns' values; all 0 without any."""
+        codes = [self[name].codes for name in names]
+        return reduce(joint_codes, codes) if codes else np.zeros(len(self), int)
+
+    @property
+    def stated_ends(self) -> np.ndarray | None:
+        return self[self.roles.label_end].values if self.roles.label_end else None
+
+    @cached_property
+    def label_ends(self) -> np.ndarray:
+        """When each row's label is settled. Bars are counted among the frame's own rows."""
+        horizon = self.roles.horizon
+        return horizon.ends(self.time, self.series, self.stated_ends) if horizon else self.time
+
+    @cached_property
+    def label_usable(self) -> np.ndarray:
+        """From when a feature may use each row's label."""
+        return self.label_ends - (self.roles.horizon.slack(self.time) if self.roles.horizon else 0)
 
     def group_codes(self, name: str) -> np.ndarray:
         """Dense codes of a key column, in which each row without a key stands alone."""

@@ -5,6 +5,7 @@ Priorities come from the rows alone, so a sample does not depend on how the tabl
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -31,7 +32,11 @@ def order_priority(frame: Frame, seed: int) -> np.ndarray:
     ascending = (bits ^ ((bits >> 63) | np.int64(-(2**63)))).view(np.uint64)
     priority = ascending >> (np.uint64(64) - _TIME_BITS)
     if frame.roles.series:
-        priority |= scramble(frame[frame.roles.series].hashes, seed) << _TIME_BITS
+        words = reduce(
+            lambda total, more: scramble(total) + more,
+            (frame[name].hashes for name in frame.roles.series),
+        )
+        priority |= scramble(words, seed) << _TIME_BITS
     return priority
 
 

@@ -1,26 +1,15 @@
 """Which column plays which part."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from leakaudit.config.spec import AFTER_OUTCOME, Spec
-from leakaudit.dataset.column import DAY, Kind, kind_of
+from leakaudit.config.spec import AFTER_OUTCOME, KNOWN_AHEAD, Spec
+from leakaudit.dataset.column import Kind, kind_of
+from leakaudit.dataset.horizon import Horizon
 from leakaudit.errors import InputError, unknown_name
 from leakaudit.load import Source
 from leakaudit.load.values.missing import MARKERS
-
-_SECONDS = {
-    "s sec second": 1,
-    "min minute": 60,
-    "h hr hour": 3600,
-    "d day": DAY,
-    "w wk week": 7 * DAY,
-    "mo month": 31 * DAY,  # the longest, so that no label window is cut short
-    "y yr year": 366 * DAY,
-}
-_UNITS = {name: seconds for names, seconds in _SECONDS.items() for name in names.split()}
 
 
 @dataclass(frozen=True)
@@ -34,20 +23,36 @@ class Roles:
     target: str | None
     groups: tuple[str, ...]
     time: str | None
-    series: str | None
+    series: tuple[str, ...]
     split: str | None
-    horizon: float | None  # in the units of the time column's `values`
+    horizon: Horizon | None
+    available: dict[str, str]  # the Spec's, for each column that a key or a glob names
     order: str | None  # what orders the rows: the time, else a sole date column
+
+    @property
+    def label_end(self) -> str | None:
+        return self.horizon.column if self.horizon else None
+
+    @property
+    def timing(self) -> list[str]:
+        """The columns that place a row and its label in time."""
+        return [*filter(None, [self.order, self.label_end]), *self.series]
 
 
 def named_columns(spec: Spec) -> dict[str, str]:
     """The option that names each column. A column may be both a group and the series."""
     named: dict[str, str] = {}
     single = {
-        option: getattr(spec, option) for option in ("target", "time", "split", "predictions")
+        option: getattr(spec, option)
+        for option in ("target", "time", "split", "predictions", "label_end")
     }
-    claims = [*single.items(), ("series", spec.series), *(("group", g) for g in spec.group)]
+    claims = [
+        *single.items(),
+        *(("series", s) for s in spec.series),
+        *(("group", g) for g in spec.group),
+    ]
     for option, name in claims:
+        option = option.replace("_", "-")
         if name in named and not {named[name], option} <= {"group", "series"}:
             raise InputError(f"Column '{name}' is named as both --{named[name]} and --{option}.")
         if name is not None:
@@ -62,40 +67,49 @@ def _unknown_column(what: str, name: str, kinds: Mapping[str, Kind]) -> InputErr
     return unknown_name(what, name, kinds, may_list)
 
 
+def _matching(pattern: str, names: Collection[str], what: str) -> list[str]:
+    matches = [pattern] if pattern in names else [n for n in names if fnmatchcase(n, pattern)]
+    if not matches:
+        raise unknown_name(what, pattern, names, may_list=False)
+    return matches
+
+
 def excluded_columns(patterns: Sequence[str], names: Sequence[str]) -> set[str]:
-    excluded: set[str] = set()
-    for pattern in patterns:
-        matches = [pattern] if pattern in names else [n for n in names if fnmatchcase(n, pattern)]
-        if not matches:
-            raise unknown_name("--exclude column", pattern, names, may_list=False)
-        excluded.update(matches)
-    return excluded
+    return {name for each in patterns for name in _matching(each, names, "--exclude column")}
 
 
-def _horizon(given: str | float | None, time_kind: Kind | None) -> float | None:
-    if given is None:
+def _available(spec: Spec, kinds: Mapping[str, Kind]) -> dict[str, str]:
+    """A column's own entry wins over a glob."""
+    entries = sorted(spec.available.items(), key=lambda entry: entry[0] in kinds)
+    return {
+        name: when for key, when in entries for name in _matching(key, kinds, "available column")
+    }
+
+
+def _horizon(spec: Spec, kinds: Mapping[str, Kind]) -> Horizon | None:
+    if spec.horizon is None and spec.label_end is None:
         return None
-    if time_kind is None:
-        raise InputError("--horizon needs --time, the column that it is measured on.")
-    match = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*([a-z]*)", str(given).strip().lower())
-    if time_kind == "number":
-        if not match or match[2]:
-            raise InputError(f"The time column holds numbers, so --horizon '{given}' must be one.")
-        return float(match[1])
-    unit = match and (_UNITS.get(match[2]) or _UNITS.get(match[2].removesuffix("s")))
-    if not match or not unit or match[2] == "ms":
+    if spec.horizon is not None and spec.label_end is not None:
+        raise InputError("Give either --horizon or --label-end, not both.")
+    if spec.time is None:
+        flag = "--label-end" if spec.label_end else "--horizon"
+        raise InputError(f"{flag} needs --time, the column that it is measured on.")
+    if spec.horizon is not None:
+        return Horizon.of(spec.horizon, kinds[spec.time]) or None
+    if kinds[str(spec.label_end)] != kinds[spec.time]:
         raise InputError(
-            f"The time column holds dates, so --horizon '{given}' needs a unit, as in 20d. "
-            "The units are s, min, h, d, w, mo and y."
+            f"--label-end '{spec.label_end}' must hold {kinds[spec.time]}s, like '{spec.time}'."
         )
-    return float(match[1]) * unit
+    return Horizon("column", column=spec.label_end)
 
 
 def resolve_roles(spec: Spec, source: Source) -> Roles:
     kinds = {field.name: kind_of(field.type) for field in source.schema}
     named = named_columns(spec)
-    written_at = [name for name in spec.available.values() if name != AFTER_OUTCOME]
-    for name, option in (dict.fromkeys([*spec.available, *written_at], "") | named).items():
+    written_at = [
+        name for name in spec.available.values() if name not in (AFTER_OUTCOME, KNOWN_AHEAD)
+    ]
+    for name, option in (dict.fromkeys(written_at, "") | named).items():
         if name not in kinds:
             what = f"--{option} column" if option else "available column"
             raise _unknown_column(what, name, kinds)
@@ -104,7 +118,11 @@ def resolve_roles(spec: Spec, source: Source) -> Roles:
 
     excluded = excluded_columns(spec.exclude, [*kinds, *source.unreadable])
     taken = {*named, *source.saved_indexes, *excluded}
-    dates = [name for name, kind in kinds.items() if kind == "date" and name != spec.target]
+    dates = [
+        name
+        for name, kind in kinds.items()
+        if kind == "date" and name not in (spec.target, spec.label_end)
+    ]
     return Roles(
         kinds=kinds,
         features=tuple(name for name in kinds if name not in taken),
@@ -113,8 +131,9 @@ def resolve_roles(spec: Spec, source: Source) -> Roles:
         target=spec.target,
         groups=tuple(dict.fromkeys(spec.group)),
         time=spec.time,
-        series=spec.series,
+        series=tuple(dict.fromkeys(spec.series)),
         split=spec.split,
-        horizon=_horizon(spec.horizon, kinds[spec.time] if spec.time else None),
+        horizon=_horizon(spec, kinds),
+        available=_available(spec, kinds),
         order=spec.time or (dates[0] if len(dates) == 1 else None),
     )

@@ -47,13 +47,13 @@ def _union(lists: Sequence[Sequence[str]]) -> dict[str, None]:
 
 def _roles(spec: Spec) -> set[str | None]:
     """The columns that every input must have."""
-    return {*spec.group, spec.series, spec.time, spec.split}
+    return {*spec.group, *spec.series, spec.time, spec.split}
 
 
 def _is_aside(name: str, spec: Spec) -> bool:
     """Whether a column is no feature, so that it may be null on one side."""
     is_excluded = any(name == glob or fnmatchcase(name, glob) for glob in spec.exclude)
-    is_described = name in spec.available or name in spec.available.values()
+    is_described = name in spec.available or name in (*spec.available.values(), spec.label_end)
     return is_excluded or is_described or name in (spec.target, spec.predictions)
 
 

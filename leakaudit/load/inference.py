@@ -69,7 +69,7 @@ def plans_for(
     for name in surveys[0]:
         styles = styles_of(tuple(found[name].forms for found in surveys))
         evidence = reduce(or_, (found[name] for found in surveys))
-        is_key = name != spec.time and (name in spec.group or name == spec.series)
+        is_key = name != spec.time and name in (*spec.group, *spec.series)
         is_label = name == spec.target
         kind = _kind(name, evidence, styles, spec, is_key)
         missing = missing_markers(evidence, kind, is_key, is_label)
@@ -122,7 +122,7 @@ def _kind(
     is_time = name == spec.time
     kind = _time_kind(name, evidence) if is_time else kind_of(evidence, name == spec.target)
     for style in styles:
-        if kind is Kind.DATE and (is_time or name in spec.available.values()):
+        if kind is Kind.DATE and (is_time or name in (*spec.available.values(), spec.label_end)):
             _require_order(name, style, spec)
         if kind is Kind.DATE and (style.mixes_orders or style.lacks_order):
             return Kind.TEXT

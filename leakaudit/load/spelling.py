@@ -6,7 +6,7 @@ from msgspec import structs
 
 from leakaudit.config.spec import Spec
 
-_ROLES = ("target", "time", "series", "split", "predictions")
+_ROLES = ("target", "time", "label_end", "split", "predictions")
 
 
 def as_in_header(spec: Spec, header: Sequence[str]) -> Spec:
@@ -23,6 +23,7 @@ def as_in_header(spec: Spec, header: Sequence[str]) -> Spec:
         spec,
         **{role: spelt(name) for role in _ROLES if (name := getattr(spec, role))},
         group=tuple(map(spelt, spec.group)),
+        series=tuple(map(spelt, spec.series)),
         exclude=tuple(map(spelt, spec.exclude)),
         available={spelt(name): spelt(when) for name, when in spec.available.items()},
     )

@@ -43,7 +43,7 @@ def read_pandas(data: Input, spec: Spec) -> pd.DataFrame:
     if is_pandas(data):
         return data.copy()
     (reader,) = open_readers([data])
-    plans = from_all_rows([reader], msgspec.structs.replace(spec, group=(), series=None)).plans[0]
+    plans = from_all_rows([reader], msgspec.structs.replace(spec, group=(), series=())).plans[0]
     table = _joined(reader)
     columns = dict(zip(table.column_names, table.columns, strict=True))
     for name, plan in plans.items():

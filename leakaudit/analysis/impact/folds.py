@@ -28,7 +28,8 @@ def cluster_folds(clusters: np.ndarray, y: np.ndarray, rng: Generator) -> list[F
 
 def _before(frame: Frame, start: float) -> np.ndarray:
     horizon = frame.roles.horizon
-    return frame.time + horizon < start if horizon else frame.time < start
+    # A sample holds too few rows of each series to count bars within it.
+    return (horizon.ends(frame.time, None, frame.stated_ends) if horizon else frame.time) < start
 
 
 def forward_folds(frame: Frame) -> list[Fold]:

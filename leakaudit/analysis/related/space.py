@@ -58,7 +58,7 @@ def entity_keys(data: Dataset) -> list[str]:
         return float(np.mean([group_means(codes, each)[codes] ** 2 for each in labels.T]))
 
     series = data.roles.series
-    return [n for n in data.declared_keys if n == series or explained(n) >= _LABEL_EXPLAINED]
+    return [n for n in data.declared_keys if n in series or explained(n) >= _LABEL_EXPLAINED]
 
 
 def comparable(column: Column) -> np.ndarray:

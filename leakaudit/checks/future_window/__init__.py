@@ -18,6 +18,7 @@ from leakaudit.checks.future_window.screen import MOST_COLUMNS, MOST_SLOTS, scre
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.checks.future_window.timeline import Timeline
 from leakaudit.checks.future_window.timelines import FEWEST_ROWS, entity_timelines, timelines
+from leakaudit.config.spec import AFTER_OUTCOME, KNOWN_AHEAD
 from leakaudit.dataset import Dataset
 
 _HISTORIES = "columns as the history of an entity"
@@ -41,9 +42,9 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
             found += matches
             if clock := line.on_the_clock():
                 found += _leaks(data, clock, found) or []
-        if data.roles.time and whole.key in data.declared_keys:
+        if data.roles.time and whole.keys and whole.keys[0] in data.declared_keys:
             names = data.coverage.first(_unblamed(data, whole, found), MOST_COLUMNS, _HISTORIES)
-            found += foretold_returns(whole, names)
+            found += _not_known_ahead(data, [*foretold_returns(whole, names)])
     for line in entity_timelines(data):
         found += _updated(data, line, found)
     if not found:
@@ -56,8 +57,16 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
 
 
 def _unblamed(data: Dataset, line: Timeline, found: Sequence[Match]) -> list[str]:
-    taken = {line.key, *(match.column.name for match in found if match.sure)}
+    taken = {*line.keys, *(match.column.name for match in found if match.sure)}
     return [name for name in data.of_kind("number", "text") if name not in taken]
+
+
+def _not_known_ahead(data: Dataset, matches: Sequence[Match]) -> list[Match]:
+    """A declaration holds for what is built from the column too, but for no use of the label."""
+    available = data.roles.available
+    known = {name for name, when in available.items() if when != AFTER_OUTCOME}
+    known |= {m.column.name for m in matches if available.get(m.source.name) == KNOWN_AHEAD}
+    return [m for m in matches if m.source.is_label or m.column.name not in known]
 
 
 def _leaks(data: Dataset, line: Timeline, found: Sequence[Match]) -> list[Match] | None:
@@ -70,7 +79,7 @@ def _leaks(data: Dataset, line: Timeline, found: Sequence[Match]) -> list[Match]
     from leakaudit.checks.future_window.search import RecipeSearch
 
     search = RecipeSearch(data, line, screened)
-    matches = search.matches()
+    matches = _not_known_ahead(data, search.matches())
     # Doubtful matches are weighed apart, so that they neither prove nor excuse the others.
     return [
         m for sure in (True, False) for m in leaks(search, [m for m in matches if m.sure == sure])

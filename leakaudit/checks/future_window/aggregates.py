@@ -16,10 +16,10 @@ from leakaudit.checks.future_window.measures import (
     Statistics,
     completed,
 )
-from leakaudit.checks.future_window.periods import calendar_periods
 from leakaudit.checks.future_window.proof import Compute, Recipe, own_value
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.checks.future_window.timeline import Timeline
+from leakaudit.dataset.periods import calendar_periods
 from leakaudit.stats.association import standardised
 from leakaudit.stats.sampling import thinned
 

@@ -1,5 +1,6 @@
 """Matches as findings: one for all the columns that read the future of one source."""
 
+import json
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +9,7 @@ from leakaudit.analysis.candidate import Candidate, Thresholds, offenders
 from leakaudit.analysis.impact import Repair
 from leakaudit.checks.future_window.fixes import fix
 from leakaudit.checks.future_window.proof import Match
+from leakaudit.config.spec import KNOWN_AHEAD
 from leakaudit.dataset import Dataset
 from leakaudit.results.findings import Chart, Finding
 from leakaudit.wording import counted, listed
@@ -35,6 +37,9 @@ def _candidate(
     slight = all(not m.sure or len(m.slots) < limits["filled_share"] * m.compared for m in matches)
     if not any(match.sure for match in matches):
         remedy += " leakaudit probe can test the code that made the table."
+    if not first.source.is_label and first.source is not first.column:
+        declared = json.dumps({first.source.name: KNOWN_AHEAD}, ensure_ascii=False)
+        remedy += f" If {first.source.name} is planned, say so in the YAML: available: {declared}."
     finding = Finding(
         rule="future-window",
         severity="warning" if slight else "error",
@@ -48,7 +53,7 @@ def _candidate(
             "rows_matched": len(first.slots),
             "rows_compared": first.compared,
             "order": data.roles.order or "file order",
-            "series": first.column.line.key,
+            "series": listed(first.column.line.keys) or None,
         },
         rows_affected=max(_affected(data, match) for match in matches),
         offenders=offenders(rows),
@@ -87,7 +92,7 @@ def _account(data: Dataset, match: Match) -> str:
         reads = "the row's own label"
     else:
         reads = f"the label from {counted(-recipe.reach, 'row')} back, inside the horizon"
-    within = f" within each {line.key}" if line.key else ""
+    within = f" within each {listed(line.keys)}" if line.keys else ""
     sampled = match.sampled or len(line.frame) < data.rows
     unit = "step" if recipe.kind == "steps" else "row"
     compared = counted(match.compared, f"{'sampled' if sampled else 'compared'} {unit}")

@@ -5,10 +5,10 @@ A window that is delayed by as many rows as it reads ahead is a trailing one, wh
 
 from collections.abc import Collection, Sequence
 
-from leakaudit.checks.future_window.horizon import open_for, rows_spanned
 from leakaudit.checks.future_window.proof import Match
 from leakaudit.checks.future_window.timeline import Timeline
-from leakaudit.wording import as_code, counted, dropping
+from leakaudit.dataset.horizon import rows_spanned
+from leakaudit.wording import as_code, counted, dropping, grouped
 
 _MOST_REBUILT = 4
 _EXPANDING = {
@@ -55,7 +55,7 @@ def _sorting(line: Timeline) -> list[str]:
 
 
 def _open_labels(line: Timeline) -> int:
-    return rows_spanned(line.time, line.series, open_for(line.time, line.frame.roles.horizon or 0))
+    return rows_spanned(line.time, line.series, line.usable)
 
 
 def _rebuilt(match: Match, blamed: Collection[str]) -> str:
@@ -63,12 +63,12 @@ def _rebuilt(match: Match, blamed: Collection[str]) -> str:
     recipe, source, line = match.recipe, match.source, match.column.line
     if source.name in blamed:
         return ""  # how far the source itself reads ahead comes on top
-    rows = f"df.groupby({line.key!r})" if line.key else "df"
+    rows = grouped(line.keys)
     wait = _open_labels(line) if source.is_label else 0
     if not match.sure:
         return ""
     if recipe.repeats:
-        keys = [*filter(None, [line.key]), line.frame.roles.order]
+        keys = [*line.keys, line.frame.roles.order]
         return f"df.groupby({keys!r})[{match.column.name!r}].transform(lambda s: s.iloc[0])"
     if recipe.until is None:
         lead = len(recipe.offsets) == 1 and not source.is_derived and not source.is_label
@@ -83,4 +83,4 @@ def _rebuilt(match: Match, blamed: Collection[str]) -> str:
         return ""
     so_far = f"{f'.shift({wait})' if wait else ''}.expanding().{_EXPANDING[recipe.statistic]}"
     values = f"{rows}[{source.name!r}]"
-    return f"{values}.transform(lambda s: s{so_far})" if line.key else values + so_far
+    return f"{values}.transform(lambda s: s{so_far})" if line.keys else values + so_far

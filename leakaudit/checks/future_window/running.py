@@ -75,7 +75,7 @@ def likely_statistics(source: Signal, columns: Sequence[Signal]) -> Iterator[tup
 def _remainders(source: Signal) -> Iterator[Recipe]:
     """Statistics of the rest of each series, from this row or from the next."""
     line = source.line
-    mirror = Timeline(line.frame, line.positions[::-1], -line.series[::-1], line.time[::-1], None)
+    mirror = Timeline(line.frame, line.positions[::-1], -line.series[::-1], line.time[::-1], ())
     for name, running in _RUNNING.items():
         if name == "sum" and not line.frame.roles.time:
             continue  # in a life table or a repayment plan, what remains is known

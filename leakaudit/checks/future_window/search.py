@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain, compress
+from itertools import chain, compress, product, repeat
 
 import numpy as np
 
@@ -13,16 +13,17 @@ from leakaudit.checks.future_window.measures import ALONE, PICKED
 from leakaudit.checks.future_window.proof import Match, Recipe, prove
 from leakaudit.checks.future_window.screen import Screen
 from leakaudit.checks.future_window.signals import Signal
-from leakaudit.checks.future_window.timeline import Timeline
-from leakaudit.checks.future_window.windows import lead_recipe, window_recipe
+from leakaudit.checks.future_window.timeline import HOLE, Timeline
+from leakaudit.checks.future_window.windows import lead_recipe, leads_against, window_recipe
 from leakaudit.dataset import Dataset
+from leakaudit.stats.association import standardised
 from leakaudit.stats.sampling import thinned
 
 Guess = tuple[Signal, Recipe]
 _MOST_SOURCES, _MOST_SOURCES_UNTIMED, _MOST_DERIVED_SOURCES = 20, 10, 4
 _MOST_HINTS, _MOST_OPEN = 8, 32
 _MOST_ROOTS, _TRAILED = 3, 2.0
-_PROBES = 100
+_PROBES, _TOGETHER, _ALIKE = 100, 0.5, 0.9
 _MONOTONE = [measure for measure in ALONE if measure.statistic in ("mean", "sum", *PICKED)]
 
 
@@ -41,7 +42,7 @@ class RecipeSearch:
 
     def _is_live(self, column: Signal) -> bool:
         """A series' own constant stands still, yet it may sum up the series."""
-        timed = self.line.dated or self.data.roles.series is not None
+        timed = self.line.dated or bool(self.data.roles.series)
         return not column.is_regular or (timed and (column.changes == 0).mean() > 0.5)
 
     @cached_property
@@ -109,14 +110,15 @@ class RecipeSearch:
     @cached_property
     def _unknown_labels(self) -> int:
         """How many labels, from the row's own back, are still open at the time of a prediction."""
-        line, horizon = self.line, self.data.roles.horizon
-        if not horizon:
+        if not self.data.roles.horizon:
             return 1
-        at = thinned(line.slots, _PROBES)
-        back = line.time[at, None] - line.around(line.time, at, -np.arange(min(len(line), 1000)))
-        # Half a step of slack, as months and years differ in length.
-        still_open = back + np.median(line.steps) / 2 < horizon
-        return max(1, int((still_open.sum(axis=0) > np.isfinite(back).sum(axis=0) / 2).sum()))
+        line = self.line
+        at = thinned(np.flatnonzero(line.positions != HOLE), _PROBES)
+        usable = line.around(line.usable, at, -np.arange(min(len(line), 1000)))
+        still_open = (usable > line.time[at, None]).sum(axis=0) > np.isfinite(usable).sum(
+            axis=0
+        ) / 2
+        return int(np.flatnonzero(still_open).max(initial=0)) + 1
 
     def _steps(self, source: Signal) -> Iterator[Match]:
         columns = [c for c in self._candidates(source) if not c.is_text and not c.foreseeable]
@@ -128,7 +130,7 @@ class RecipeSearch:
                 for each in (form, *form.logs()):
                     yield from steps.update_steps(each, columns, known)
                 yield from steps.repeated_labels(form, columns)
-                yield from steps.same_time_steps(form, columns) if self.line.key else ()
+                yield from steps.same_time_steps(form, columns) if self.line.keys else ()
 
     def _filters(self, source: Signal, columns: Sequence[Signal]) -> Iterator[Match]:
         columns = [c for c in columns if not c.is_text and c.levels > 3 and not c.is_regular]
@@ -143,6 +145,7 @@ class RecipeSearch:
         # Any smooth curve is nearly a window over another.
         columns = [c for c in self._candidates(source) if c.is_regular or not c.foreseeable]
         yield from ((c, lead_recipe(source, k)) for c in columns if (k := self.lead(c, source)))
+        yield from self._against_others(source, [c for c in columns if self.lead(c, source)])
         numbers = [column for column in columns if not column.is_text or column.levels <= 3]
         likely = [column for column in self._candidates(source, True) if column in numbers]
         amounts = [column for column in numbers if column.levels > 2]
@@ -153,6 +156,28 @@ class RecipeSearch:
             for column in likely:
                 if not column.is_text and column.levels > 2:
                     yield from aggregates.likely_steps(column, source, self._training)
+
+    def _against_others(self, source: Signal, columns: Sequence[Signal]) -> Iterator[Guess]:
+        """As the next open is set against this close: two levels that keep together."""
+        if not columns or not self.screen.persistent[self.index[source.name]]:
+            return
+        at = thinned(self.line.slots, _PROBES)
+        levels = [s for s in compress(self.signals, self.screen.persistent) if not s.is_label]
+        gaps = [
+            np.nanstd((source.values - s.values)[at]) if s is not source else np.inf for s in levels
+        ]
+        near = [
+            levels[i]
+            for i in np.argsort(gaps)[:_MOST_ROOTS]
+            if gaps[i] < _TOGETHER * np.nanstd(source.values[at])
+        ]
+        actual = standardised(np.column_stack([column.values[at] for column in columns]))
+        for distance, other in product({1, *self._hints(source, columns)}, near):
+            for recipe in leads_against(source, other, distance):
+                made = standardised(recipe.compute(source.values, at)[:, None])[:, 0]
+                yield from zip(
+                    compress(columns, np.abs(made @ actual) > _ALIKE * len(at)), repeat(recipe)
+                )
 
     def _plain(self, source: Signal) -> list[Signal]:
         """The source as numbers."""

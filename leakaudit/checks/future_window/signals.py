@@ -6,10 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from leakaudit.checks.future_window.periods import calendar_fields
 from leakaudit.checks.future_window.timeline import Timeline
 from leakaudit.dataset.coverage import Coverage
-from leakaudit.stats.grouping import dense_codes, determines
+from leakaudit.dataset.periods import follows_calendar
 from leakaudit.stats.precision import SIX_DIGITS
 from leakaudit.stats.sampling import thinned
 
@@ -173,9 +172,6 @@ class Signal:
         return residual < 1e-3 * self.typical_change
 
     def _follows_calendar(self, known: np.ndarray) -> bool:
-        if not self.line.has_calendar:
-            return False
-        codes, time = dense_codes(self.values[known]), self.line.time[known]
-        days = len(np.unique(time))
-        fields = map(dense_codes, calendar_fields(time))
-        return any(1.5 * field.max() < days and determines(field, codes) for field in fields)
+        return self.line.has_calendar and follows_calendar(
+            self.values[known], self.line.time[known]
+        )

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from leakaudit.checks.future_window.periods import WEEK
 from leakaudit.dataset import Frame
+from leakaudit.dataset.periods import WEEK
 
 HOLE = -1
 _MOST_SLOTS_PER_ROW = 4
@@ -21,18 +21,18 @@ class Timeline:
     positions: np.ndarray  # in the frame, or HOLE for a tick of the clock that has no row
     series: np.ndarray  # ascending codes
     time: np.ndarray
-    key: str | None  # the column that tells the series apart
+    keys: tuple[str, ...]  # the columns that tell the series apart
 
     @classmethod
-    def of(cls, frame: Frame, key: str | None) -> "Timeline":
+    def of(cls, frame: Frame, *keys: str) -> "Timeline":
         """Rows with the same time keep the file's order, backwards if it starts with the newest."""
         known = np.flatnonzero(~np.isnan(frame.time))
         steps = np.diff(frame.time[known])
         if (steps < 0).any() and not (steps > 0).any():
             known = known[::-1]
-        series = _by_start(frame[key].codes, frame.time) if key else np.zeros(len(frame), int)
+        series = _by_start(frame.joint_codes(keys), frame.time)
         order = known[np.lexsort((frame.time[known], series[known]))]
-        return cls(frame, order, series[order], frame.time[order], key)
+        return cls(frame, order, series[order], frame.time[order], keys)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -41,6 +41,11 @@ class Timeline:
     def dated(self) -> bool:
         """Whether a column gives the order, rather than the file."""
         return self.frame.roles.order is not None
+
+    @property
+    def usable(self) -> np.ndarray:
+        """From when each slot's label may be used. NaN for a hole."""
+        return np.where(self.positions == HOLE, np.nan, self.frame.label_usable[self.positions])
 
     @property
     def has_calendar(self) -> bool:
@@ -65,7 +70,7 @@ class Timeline:
 
     def take(self, slots: np.ndarray) -> "Timeline":
         positions, series, time = self.positions[slots], self.series[slots], self.time[slots]
-        return Timeline(self.frame, positions, series, time, self.key)
+        return Timeline(self.frame, positions, series, time, self.keys)
 
     @cached_property
     def steps(self) -> np.ndarray:
@@ -113,7 +118,7 @@ class Timeline:
         time = self.time[owner] + late * self.steps.min()
         if self.has_calendar and np.isin(time[late > 0] % WEEK, self.time % WEEK).mean() < 0.5:
             return None  # weekends and nights never had rows
-        return Timeline(self.frame, positions, self.series[owner], time, self.key)
+        return Timeline(self.frame, positions, self.series[owner], time, self.keys)
 
 
 def _by_start(codes: np.ndarray, time: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from leakaudit.checks.future_window.timeline import Timeline
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.column import as_floats
 from leakaudit.stats.grouping import joint_codes
+from leakaudit.wording import listed
 
 FEWEST_ROWS = 20
 _FEWEST_ROWS_PER_SERIES, _FEWEST_ENTITIES = 3, 10
@@ -23,13 +24,14 @@ _SPARSEST_PANEL = 0.1
 def timelines(data: Dataset) -> Iterator[Timeline]:
     """By each declared key, else by one that the table shows; and as one series."""
     frame, roles = data.ordered_sample, data.roles
-    pooled = Timeline.of(frame, None)
-    keys = [roles.series] if roles.series else [*roles.groups, *_found_keys(data, pooled)]
-    for key in keys:
-        line = Timeline.of(frame, key)
+    pooled = Timeline.of(frame)
+    others = [] if roles.series else [*roles.groups, *_found_keys(data, pooled)]
+    for keys in [roles.series] if roles.series else [(key,) for key in others]:
+        line = Timeline.of(frame, *keys)
         if np.count_nonzero(line.lengths > 1) >= FEWEST_ROWS:
             yield line
-        elif key == roles.series:
+        elif roles.series:
+            key = listed(keys)
             data.coverage.leave_out(f"Passed over windows within each {key}, as it has few rows.")
     yield pooled
 
@@ -43,7 +45,11 @@ def entity_timelines(data: Dataset) -> Iterator[Timeline]:
     names = [name for name in names if _FEWEST_ENTITIES <= frame[name].distinct <= most]
     names.sort(key=lambda name: (frame[name].kind != "text", -frame[name].distinct))
     keys = data.coverage.first(names, _MOST_ENTITY_KEYS, "columns that could name an entity")
-    for key in dict.fromkeys([*data.declared_keys, *keys]):
+    declared = data.declared_keys
+    if len(data.roles.series) > 1:
+        declared = [*data.roles.groups]
+        yield Timeline.of(frame, *data.roles.series)
+    for key in dict.fromkeys([*declared, *keys]):
         line = Timeline.of(frame, key)
         yield line
         if rival := next((k for k in keys if k != key and _share_names(frame, key, k)), None):
@@ -60,9 +66,8 @@ def _share_names(frame: Frame, key: str, other: str) -> bool:
 
 def _until_seen_in(line: Timeline, other: str) -> Timeline:
     """Each series cut wherever its entity was on the other side, as an away team is."""
-    assert line.key
-    frame = line.frame
-    codes = pa.concat_arrays([frame[line.key].array, frame[other].array]).dictionary_encode()
+    frame, (key,) = line.frame, line.keys
+    codes = pa.concat_arrays([frame[key].array, frame[other].array]).dictionary_encode()
     own, opposed = np.split(as_floats(codes.indices.fill_null(-1)), 2)
     away = np.sort(opposed + 1j * np.nan_to_num(frame.time))  # sorts by the real part first
     passed = np.searchsorted(away, own[line.positions] + 1j * line.time)

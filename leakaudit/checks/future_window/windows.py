@@ -125,6 +125,20 @@ def lead_recipe(source: Signal, distance: int) -> Recipe:
     return window_recipe(source, LAST_VALUE, np.array([distance]))
 
 
+def leads_against(source: Signal, other: Signal, distance: int) -> Iterator[Recipe]:
+    """A later value of the source, over or minus the present one of another level."""
+    for phrase, combine in (("over", np.divide), ("minus", np.subtract)):
+
+        def compute(
+            offset: int, values: np.ndarray, at: np.ndarray, combine: np.ufunc = combine
+        ) -> np.ndarray:
+            return combine(source.line.ahead(values, offset)[at], other.values[at])
+
+        text = f"the {distance}-row lead of {source.phrase} {phrase} {other.name}"
+        rivals = (partial(compute, 0),)
+        yield Recipe(source, text, "shift", partial(compute, distance), rivals, offsets=(distance,))
+
+
 def described(first: int, last: int, statistic: str) -> tuple[Shape, str]:
     sized = f"{last - first + 1}-row {statistic}"
     if first == last:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -20,6 +21,7 @@ _FEWEST_UNNAMED_GROUPS = 20
 _FEWEST_PERIODS = 10
 _LONG_SERIES = 30  # periods; people seen this often are followed through time
 _PANEL_FILL = 0.5  # of all pairs of a series and a time
+_MOST_SERIES_KEYS, _MOST_COMBINED = 3, 8
 _MOSTLY = 0.99
 
 
@@ -32,7 +34,7 @@ class Guesses:
     splits: list[str]
     times: list[str]
     unread_times: list[str]  # dates that may be day-first or month-first
-    series: list[str]
+    series: list[tuple[str, ...]]
     groups: list[str]
     possible_groups: list[str]
     ids: list[str]
@@ -58,7 +60,9 @@ def guess_roles(data: Dataset) -> Guesses:
     times = claimed(declared(roles.time) or _times(data, free))
     ids = [name for name in free if _is_id(data, name)]
     keys = [name for name in free if name not in ids and _is_key(sample[name])]
-    series = claimed(declared(roles.series) or (_series(data, keys, times[0]) if times else []))
+    series = [roles.series] if roles.series else _series(data, keys, times[0]) if times else []
+    for name in series[0] if series else ():
+        claimed([name])
     named_groups, other_groups = _groups(data, [name for name in keys if name in free])
     groups = list(roles.groups) or ([] if series else named_groups[:1])
     rest = [name for name in free if name not in (*ids, *groups)]
@@ -145,17 +149,25 @@ def _is_key(column: ColumnProfile) -> bool:
     return column.is_discrete and 1 < column.distinct < column.present.sum()
 
 
-def _series(data: Dataset, keys: list[str], time: str) -> list[str]:
-    """HashedKeys that have one row at most of the times, as in a panel."""
-    frame, found = data.ordered_sample, []
-    periods = frame[time].distinct
-    for name in keys:
-        pairs = joint_codes(frame[name].codes, frame[time].codes).max() + 1
-        is_panel = pairs >= max(_MOSTLY * len(frame), _PANEL_FILL * frame[name].distinct * periods)
-        fewest = _LONG_SERIES if hints.ranked([name], hints.ENTITIES) else _FEWEST_PERIODS
-        if is_panel and len(frame) > periods and data.sample[time].distinct >= fewest:
-            found.append(name)
-    return list(dict.fromkeys(hints.ranked(found, hints.SERIES) + found))
+def _series(data: Dataset, keys: list[str], time: str) -> list[tuple[str, ...]]:
+    """Keys that have one row at most of the times, as in a panel. Else a few that do together."""
+    frame, periods = data.ordered_sample, data.ordered_sample[time].distinct
+
+    def is_panel(names: tuple[str, ...]) -> bool:
+        codes = frame.joint_codes(names)
+        pairs = joint_codes(codes, frame[time].codes).max() + 1
+        is_full = pairs >= max(_MOSTLY * len(frame), _PANEL_FILL * len(np.unique(codes)) * periods)
+        fewest = _LONG_SERIES if hints.ranked(names, hints.ENTITIES) else _FEWEST_PERIODS
+        return is_full and len(frame) > periods and data.sample[time].distinct >= fewest
+
+    ranked = [*dict.fromkeys(hints.ranked(keys, hints.SERIES) + keys)]
+    # A key of a series recurs at every time, which spares a wide table most combinations.
+    recurring = [n for n in ranked if frame[n].distinct * periods <= len(frame) / _PANEL_FILL]
+    for count in range(1, _MOST_SERIES_KEYS + 1):
+        tried = combinations(ranked if count == 1 else recurring[:_MOST_COMBINED], count)
+        if found := [*filter(is_panel, tried)]:
+            return found
+    return []
 
 
 def _groups(data: Dataset, keys: list[str]) -> tuple[list[str], list[str]]:

@@ -16,6 +16,7 @@ from leakaudit.config.spec import Spec
 from leakaudit.dataset.roles import resolve_roles
 from leakaudit.dataset.runners import Progress, no_progress
 from leakaudit.errors import InputError
+from leakaudit.load.spelling import as_in_header
 from leakaudit.reports.files import write_text
 
 _MOST_ALTERNATIVES = 3
@@ -23,6 +24,10 @@ _WEAK = "  # only because it comes last"
 _PREAMBLE = """\
 # Drafted by `leakaudit init`. The roles are guesses: check each one, then run `leakaudit scan`.
 # Every option of `leakaudit scan` can be a key here, and a flag overrides it."""
+_AVAILABLE_EXAMPLE = """\
+# Columns whose future is planned may be read ahead. The calendar always may.
+# available:
+#   promotion: known-ahead"""
 _ACCEPT_EXAMPLE = """\
 # Findings that are intended stay visible, but do not fail the audit.
 # accept:
@@ -35,12 +40,15 @@ def write_draft(job: Job, path: Path, progress: Progress = no_progress) -> list[
     """Write the file, unless one is there. Returns those of its lines that take effect."""
     if os.path.lexists(path):
         raise InputError(f"{path} already exists. Remove it, or name another file with --config.")
-    # These two need roles that are yet to be guessed.
-    unplanned = structs.replace(job.spec, horizon=None, cv=None)
+    # These need roles that are yet to be guessed.
+    aside = (*job.spec.exclude, *filter(None, [job.spec.label_end]))
+    unplanned = structs.replace(job.spec, horizon=None, label_end=None, cv=None, exclude=aside)
     with replace(job, spec=unplanned).dataset(progress) as data:
         guesses = guess_roles(data)
     time, groups = next(iter(guesses.times), None), tuple(guesses.groups)
-    spec = structs.replace(data.spec, horizon=job.spec.horizon, cv=job.spec.cv)
+    label_end = as_in_header(job.spec, data.source.schema.names).label_end
+    planned = {"horizon": job.spec.horizon, "label_end": label_end, "cv": job.spec.cv}
+    spec = structs.replace(data.spec, exclude=data.spec.exclude[: len(job.spec.exclude)], **planned)
     resolve_roles(structs.replace(spec, time=time, group=groups), data.source)
     text = _draft(guesses, spec, path)
     write_text(str(path), text)
@@ -58,7 +66,7 @@ def _draft(guesses: Guesses, spec: Spec, path: Path) -> str:
         _role("target", guesses.targets) + (_WEAK if is_weak else ""),
         _list_role("group", guesses.groups, guesses.possible_groups),
         _time(guesses),
-        _role("series", guesses.series),
+        _series(guesses),
         _horizon(spec, guesses),
         _role("split", guesses.splits, "Without one, a shuffle is assumed."),
         _list_role(
@@ -67,6 +75,7 @@ def _draft(guesses: Guesses, spec: Spec, path: Path) -> str:
             [],
             "List ids only if the model never sees them.",
         ),
+        _AVAILABLE_EXAMPLE if guesses.times else "",
         _ACCEPT_EXAMPLE,
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -111,6 +120,12 @@ def _list_role(key: str, chosen: list[str], others: Sequence[str], remark: str =
     return _block(key, _line(key, chosen) if chosen else f"# {key}: [COLUMN]", others, remark)
 
 
+def _series(guesses: Guesses) -> str:
+    if guesses.series and len(guesses.series[0]) > 1:
+        return _list_role("series", [*guesses.series[0]], [])
+    return _role("series", [key for key, *_ in guesses.series])
+
+
 def _time(guesses: Guesses) -> str:
     if guesses.times or not guesses.unread_times:
         return _role("time", guesses.times)
@@ -121,5 +136,7 @@ def _time(guesses: Guesses) -> str:
 def _horizon(spec: Spec, guesses: Guesses) -> str:
     if not guesses.times:
         return ""
+    if spec.label_end:
+        return _role("label_end", [spec.label_end])
     line = _line("horizon", spec.horizon) if spec.horizon else "# horizon: 7d"
     return _block("horizon", line, [], "No table shows it.")

@@ -1,5 +1,6 @@
 """Altered copies of the table, with the same types, missing values, keys and categories."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -10,6 +11,8 @@ from numpy.random import Generator
 
 from leakaudit.commands.probe.holdout import Holdout
 from leakaudit.commands.probe.output import as_numbers
+from leakaudit.config.spec import KNOWN_AHEAD
+from leakaudit.dataset.periods import follows_calendar
 from leakaudit.dataset.roles import Roles
 from leakaudit.stats.grouping import dense_codes, joint_codes, representatives
 
@@ -66,11 +69,32 @@ class Alterer:
         return {str(name): as_numbers(column) for name, column in self.table.items()}
 
     @cached_property
+    def known_ahead(self) -> list[str]:
+        """The declared columns and the calendar's, whose later values a feature may read."""
+        if not self.holdout.timeline:
+            return []
+        declared = {name for name, when in self.roles.available.items() if when == KNOWN_AHEAD}
+        return [
+            name
+            for name, values in self.numbers.items()
+            if name not in (self.roles.target, self.roles.split, *self.roles.timing)
+            if name in declared or self.is_calendar(values)
+        ]
+
+    def is_calendar(self, values: np.ndarray) -> bool:
+        time = self.holdout.time
+        known = ~np.isnan(values + time)
+        is_dated = self.roles.kinds.get(self.roles.order or "") == "date"
+        return (
+            is_dated and follows_calendar(values[known], time[known]) and np.ptp(values[known]) > 0
+        )
+
+    @cached_property
     def alterable(self) -> list[str]:
         """Every column but the label and those that say which row this is."""
         roles, timeline = self.roles, self.holdout.timeline
-        fixed = {roles.target, roles.split, roles.order, roles.series, *roles.groups}
-        fixed.update(self.keys)
+        fixed = {roles.target, roles.split, *roles.timing, *roles.groups}
+        fixed.update(self.keys, self.known_ahead)
         return [
             name
             for name, values in self.numbers.items()
@@ -85,10 +109,12 @@ class Alterer:
         numeric = (str(name) for name, dtype in self.table.dtypes.items() if dtype.kind in "iuf")
         return {name for name in numeric if len(np.unique(self.numbers[name])) > few}
 
-    def features(self, mask: np.ndarray, push: Push) -> pd.DataFrame:
-        """Other feature values in the rows under the mask."""
-        shared = self.rng.random(len(mask))
-        altered = {name: self._column(name, mask, push, shared) for name in self.alterable}
+    def features(
+        self, mask: np.ndarray, push: Push, names: Iterable[str] | None = None
+    ) -> pd.DataFrame:
+        """Other values in the rows under the mask: of these columns, or else of all that may be."""
+        shared, names = self.rng.random(len(mask)), self.alterable if names is None else names
+        altered = {name: self._column(name, mask, push, shared) for name in names}
         return pd.DataFrame({name: altered.get(str(name), old) for name, old in self.table.items()})
 
     def _column(self, name: str, mask: np.ndarray, push: Push, shared: np.ndarray) -> pd.Series:
@@ -144,6 +170,20 @@ class Alterer:
         examples, changing = known[representatives(codes)], mask[known]
         moved = codes[changing] + self.rng.integers(1, len(examples), changing.sum())
         return self._with_labels(known[changing], examples[moved % len(examples)])
+
+    def with_labels_in_place(self, table: pd.DataFrame) -> pd.DataFrame:
+        """About these held-out labels, by moving the rows to where such labels already stand.
+
+        A stratified split sees the same column of labels, and so keeps the same rows apart.
+        """
+        target, y = str(self.roles.target), self.holdout.y
+        rows = self.rng.permutation(np.flatnonzero(self.holdout.held_out & ~np.isnan(y)))
+        wanted, present = as_numbers(table[target]), self.numbers[target]
+        order = np.arange(len(table))
+        order[rows[np.argsort(present[rows], kind="stable")]] = rows[
+            np.argsort(wanted[rows], kind="stable")
+        ]
+        return table.iloc[order].assign(**{target: self.table[target].array})
 
     def labels_shuffled(self, mask: np.ndarray) -> pd.DataFrame:
         rows = np.flatnonzero(mask & ~np.isnan(self.holdout.y))

@@ -1,9 +1,12 @@
 """One call of the feature function: seeded, on its own copy of the table, and counted."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
+from leakaudit.commands.probe.frames import Conversion, collected
 from leakaudit.commands.probe.output import Output, read_output
 from leakaudit.commands.probe.user_code import FeatureFunction, running
 from leakaudit.commands.user_code import seeded
@@ -37,20 +40,43 @@ def flattened(table: pd.DataFrame) -> tuple[pd.DataFrame, Axes]:
     return flat, Axes(labels, tuple(keys.columns), added)
 
 
+@dataclass(frozen=True)
+class FurtherRows:
+    """A further table, and the time of each of its rows."""
+
+    table: pd.DataFrame
+    column: str
+    time: np.ndarray
+    convert: Conversion
+
+
 @dataclass
 class Caller:
     function: FeatureFunction
     axes: Axes
     target: str | None
+    split: str
     seed: int
     progress: Progress
+    convert: Conversion
+    further: Mapping[str, FurtherRows]
     calls: int = 0
+    most_calls: int = MOST_CALLS
 
-    def __call__(self, table: pd.DataFrame, what: str = "The function") -> Output:
-        """`what` completes "... raised KeyError"."""
-        self.progress("Running the function", self.calls, max(MOST_CALLS, self.calls + 1))
+    def __call__(
+        self,
+        table: pd.DataFrame,
+        what: str = "The function",
+        tables: Mapping[str, pd.DataFrame] | None = None,
+    ) -> Output:
+        """`what` completes "... raised KeyError". `tables` replace further ones."""
+        self.progress("Running the function", self.calls, max(self.most_calls, self.calls + 1))
         self.calls += 1
-        given = self.axes.restored(table)
+        given = self.convert(self.axes.restored(table))
+        keywords = {
+            name: each.convert((tables or {}).get(name, each.table).copy())
+            for name, each in self.further.items()
+        }
         with seeded(self.seed), running(what):
-            result = self.function(given)
-        return read_output(result, table.columns, self.target)
+            result = collected(self.function(given, **keywords))
+        return read_output(result, table.columns, self.target, self.split)

@@ -19,6 +19,7 @@ class Experiments:
     lab: Lab
     proofs: Proofs
     blind: Run | None  # the run on shuffled held-out labels, if there are any
+    why_not_blind: str = ""
 
     def checks(self) -> dict[str, Check]:
         """Each expects the function's output as the dataset's features."""
@@ -44,9 +45,11 @@ class Experiments:
 
     def _require_experiment(self, rule: str, data: Dataset) -> None:
         lab = self.lab
-        if rule == "future-window" and not lab.holdout.timeline:
+        if rule == "future-window" and not (lab.holdout.timeline or lab.caller.further):
             raise Skip("no time column", "--time")
         if rule == "target-encoding" and not self.blind:
+            if self.why_not_blind:
+                raise Skip(self.why_not_blind)
             raise Skip("no held-out labels", "" if data.roles.target else "--target")
         if {"noise-selection": lab.random_columns, "oversampled-rows": lab.random_rows}.get(rule):
             raise Skip("random from run to run")

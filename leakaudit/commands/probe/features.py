@@ -5,22 +5,21 @@ Only held-out rows are ever altered, so a step that is fitted on the training ro
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from leakaudit.commands.probe.alterations import Push
-from leakaudit.commands.probe.caller import MOST_CALLS
+from leakaudit.commands.probe.filters import ALTERED, CUT_OFF, judge_filter
 from leakaudit.commands.probe.holdout import Timeline
-from leakaudit.commands.probe.lab import Lab, Run
+from leakaudit.commands.probe.lab import Lab, Run, SplitMoved
 from leakaudit.commands.probe.proofs import Cause, Proofs
 from leakaudit.commands.probe.rescaling import is_refit
 from leakaudit.commands.probe.structure import by_position, reselected, rows_come_or_gone
 from leakaudit.commands.probe.user_code import UserCodeError
 
 _ALL = "only the held-out features changed"
-_ALTERED = "the held-out rows after some time altered"
-_CUT_OFF = "the held-out rows after some time cut off"
 _PUSHES: tuple[Push, ...] = ("up", "down", "together")
 _SPREAD_CUTS = (0, 0.2, 0.4, 0.55, 0.7, 0.85)
 _TRUNCATED = (2, 5)  # these cuts are tried both ways
@@ -52,8 +51,6 @@ def _observe(
     steady = [name for name in lab.comparable if name not in moves]
     if not lab.holdout.timeline and not swapped and lab.extra_rows_differ(run, steady):
         proofs.add(Cause.RESAMPLED, experiment)
-    if len(turnover := rows_come_or_gone(lab, run, watched)) and Cause.RESAMPLED not in proofs:
-        proofs.add(Cause.FILTERED, experiment, rows=turnover)
     return moves
 
 
@@ -67,6 +64,8 @@ def change_features(lab: Lab, proofs: Proofs) -> None:
         run = lab.run_on_features(altered, push, _ALL)
         for name, rows in _observe(lab, run, watched, _ALL, proofs).items():
             proofs.add(Cause.FITTED, _ALL, name, rows)
+        if len(turnover := rows_come_or_gone(lab, run, watched)) and Cause.RESAMPLED not in proofs:
+            proofs.add(Cause.FILTERED, _ALL, rows=turnover)
 
 
 def _possible_cuts(lab: Lab, timeline: Timeline) -> np.ndarray:
@@ -116,7 +115,9 @@ def _truncated(
     if not (lab.holdout.held_out & ~later).any():
         return None
     try:
-        run = lab.run(lab.alterer.table[~later], _CUT_OFF)
+        run = lab.run(lab.alterer.table[~later], CUT_OFF)
+    except SplitMoved:
+        return None
     except UserCodeError as error:
         if (note := f"{error} Those rows were only altered instead.") not in lab.notes:
             lab.notes.append(note)
@@ -132,7 +133,7 @@ def _truncated(
     return run, moves
 
 
-def _refitted(lab: Lab, run: Run, name: str, watched: np.ndarray) -> bool:
+def refitted(lab: Lab, run: Run, name: str, watched: np.ndarray) -> bool:
     rows = watched & run.present & lab.baseline.present
     inputs = [lab.alterer.numbers[each][rows] for each in lab.alterer.alterable]
     return is_refit(lab.baseline[name][rows], run[name][rows], inputs)
@@ -153,22 +154,50 @@ def _judge(timeline: Timeline, name: str, moves: list[_Move], proofs: Proofs) ->
         proofs.add(cause, moves[0].experiment, name, rows, ahead)
 
 
+def _built_from_the_known(lab: Lab) -> set[str]:
+    """Features of planned columns and of the calendar, which may miss the rows that are cut off."""
+    alterer = lab.alterer
+    known = {name for name in lab.comparable if alterer.is_calendar(lab.baseline[name])}
+    if any(name in alterer.roles.available for name in alterer.known_ahead):
+        everywhere = np.ones(len(alterer.table), bool)
+        with suppress(UserCodeError, SplitMoved):
+            table = alterer.features(everywhere, "down", alterer.known_ahead)
+            known.update(lab.moved(lab.run(table, "the planned columns changed"), everywhere))
+    return known
+
+
 def change_later_rows(lab: Lab, timeline: Timeline, proofs: Proofs) -> None:
     cuts = _possible_cuts(lab, timeline)
     spread, aimed = _spread_cuts(cuts), _aimed_cuts(lab, timeline, cuts)
     moves: dict[str, list[_Move]] = defaultdict(list)
 
+    turnover: dict[float, np.ndarray] = {}
+    cut_off: dict[float, Run] = {}
+    doubtful: dict[str, list[_Move]] = defaultdict(list)
+
     def record(run: Run, found: dict[str, np.ndarray], experiment: str, cut: float) -> None:
         for name, rows in found.items():
-            refit = _refitted(lab, run, name, timeline.time < cut)
-            moves[name].append(_Move(experiment, cut, rows, refit))
+            refit = refitted(lab, run, name, timeline.time < cut)
+            kept = moves if experiment == ALTERED else doubtful
+            kept[name].append(_Move(experiment, cut, rows, refit))
 
     for turn, cut in enumerate(spread):
         later = lab.holdout.held_out & (timeline.time >= cut)
-        run = lab.run_on_features(later, _PUSHES[turn % len(_PUSHES)], _ALTERED)
-        record(run, _observe(lab, run, timeline.time < cut, _ALTERED, proofs), _ALTERED, cut)
+        run = lab.run_on_features(later, _PUSHES[turn % len(_PUSHES)], ALTERED)
+        record(run, _observe(lab, run, timeline.time < cut, ALTERED, proofs), ALTERED, cut)
+        if len(rows := rows_come_or_gone(lab, run, timeline.time < cut)):
+            turnover[cut] = np.union1d(turnover.get(cut, rows), rows)
     for cut in dict.fromkeys([*aimed, *(spread[turn] for turn in _TRUNCATED)]):
-        if lab.caller.calls < MOST_CALLS - 1 and (truncated := _truncated(lab, timeline, cut)):
-            record(*truncated, _CUT_OFF, cut)
+        if lab.caller.calls < lab.caller.most_calls - 1 and (
+            truncated := _truncated(lab, timeline, cut)
+        ):
+            record(*truncated, CUT_OFF, cut)
+            cut_off[cut] = truncated[0]
+    known = _built_from_the_known(lab) if doubtful.keys() - moves.keys() else set()
+    for name in doubtful:
+        if name in moves or name not in known:
+            moves[name] += doubtful[name]
+    if Cause.RESAMPLED not in proofs:
+        judge_filter(lab, timeline, turnover, cut_off, proofs)
     for name, each in moves.items():
         _judge(timeline, name, each, proofs)

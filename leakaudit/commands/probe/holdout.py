@@ -1,12 +1,11 @@
 """Which rows the experiments may alter, and in what order time runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.checks.future_window.horizon import open_for
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.sides import PURGED, TEST, VALID
 from leakaudit.errors import InputError
@@ -18,7 +17,7 @@ _ASSUMED_SHARE = 0.25
 class Timeline:
     time: np.ndarray
     series: np.ndarray
-    horizon: float
+    usable: np.ndarray  # from when each label may be used
     certain: bool  # False where a sole date column may have nothing to do with the split
 
     @cached_property
@@ -51,6 +50,8 @@ class Holdout:
     fold: np.ndarray | None
     timeline: Timeline | None
     notes: tuple[str, ...]
+    time: np.ndarray
+    is_the_functions: bool
 
     @property
     def training(self) -> np.ndarray:
@@ -79,27 +80,31 @@ def _assumed_holdout(data: Dataset, frame: Frame, rng: Generator) -> tuple[np.nd
     return (priority >= start) & (priority > np.nanmin(priority)), note
 
 
-def _timeline(data: Dataset, frame: Frame, held_out: np.ndarray) -> Timeline | None:
+def _timeline(data: Dataset, frame: Frame, held_out: np.ndarray, is_real: bool) -> Timeline | None:
     declared = bool(data.roles.time) or data.spec.cv == "time"
     if not declared and not data.roles.order:
         return None
     time = frame.time
     latest_training = np.nanmax(time[~held_out], initial=-np.inf)
     in_order = np.nanmin(time[held_out], initial=np.inf) >= latest_training
-    certain = declared or bool(in_order and not data.split.plan)
+    certain = declared or bool(in_order and is_real)
     if not (time[held_out] > np.nanmin(time, initial=np.inf)).any():
         return None
     if data.split.has_folds and not certain:
         return None
-    return Timeline(time, frame.series, open_for(time, data.roles.horizon or 0), certain)
+    return Timeline(time, frame.series, frame.label_usable, certain)
 
 
-def choose_holdout(data: Dataset, rng: Generator) -> Holdout:
+def choose_holdout(data: Dataset, rng: Generator, own: np.ndarray | None = None) -> Holdout:
+    """`own` holds the side of each row, if the function makes its own split."""
     roles, split = data.roles, data.split
-    frame = data.fetch(filter(None, [roles.order, roles.series, *roles.groups]))
+    frame = data.fetch([*roles.timing, *roles.groups])
     notes, fold = [], None
     held_out = split.held_out(frame.side)
-    if split.plan:
+    if own is not None:
+        frame, held_out = replace(frame, side=own), own == TEST
+        notes.append("The function makes its own split, and the experiments follow that.")
+    elif split.plan:
         held_out, note = _assumed_holdout(data, frame, rng)
         notes.append(note)
     elif split.has_folds:
@@ -108,7 +113,9 @@ def choose_holdout(data: Dataset, rng: Generator) -> Holdout:
         notes.append(f"Of the folds, {split.fits[-1].names[1]} was held out for the experiments.")
     if held_out.all() or not held_out.any():
         raise InputError("probe needs both training and held-out rows, but the split has one side.")
-    timeline = _timeline(data, frame, held_out)
+    timeline = _timeline(data, frame, held_out, own is not None or not split.plan)
     if timeline and roles.order and not roles.time:
         notes.append(f"Rows were ordered by {roles.order}, the only date column; see --time.")
-    return Holdout(frame.y, frame.side, held_out, fold, timeline, tuple(notes))
+    return Holdout(
+        frame.y, frame.side, held_out, fold, timeline, tuple(notes), frame.time, own is not None
+    )

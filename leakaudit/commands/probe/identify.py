@@ -47,9 +47,12 @@ def _orders(alterer: Alterer) -> Iterator[Order]:
     yield matchers.in_file_order
     if time := roles.order:
         yield lambda given: given.sorted_by([time])[::-1]
+    if roles.order and len(roles.series) > 1:
+        yield partial(Given.sorted_by, names=[*roles.series, roles.order])
+        yield partial(Given.sorted_by, names=[roles.order, *roles.series])
     others = [name for name in alterer.numbers if roles.kinds.get(name) != "number"]
     others += [name for name in alterer.numbers if name not in alterer.alterable]
-    keys = dict.fromkeys(filter(None, [roles.order, roles.series, *roles.groups, *others]))
+    keys = dict.fromkeys(filter(None, [roles.order, *roles.series, *roles.groups, *others]))
     for key in [name for name in keys if name != roles.target][:_MOST_SORT_KEYS]:
         yield partial(Given.sorted_by, names=[key])
         if roles.order and key != roles.order:
@@ -72,7 +75,7 @@ def _by_place(alterer: Alterer, baseline: Output, given: Given) -> Iterator[Matc
 
 def _by_warm_up(alterer: Alterer, baseline: Output, given: Given) -> Iterator[Matcher]:
     series = alterer.roles.series
-    count = given.table[series].nunique() if series else 1
+    count = len(given.table[[*series]].drop_duplicates()) if series else 1
     lost, rest = divmod(len(given.table) - baseline.rows, count)
     if rest == 0 and 0 < lost <= _LONGEST_WARM_UP:
         for order in {each(given).tobytes(): each for each in _orders(alterer)}.values():
@@ -93,7 +96,7 @@ def _passed_through(alterer: Alterer, baseline: Output) -> dict[str, str]:
 
 def _by_keys(alterer: Alterer, baseline: Output, anchors: dict[str, str]) -> Iterator[Matcher]:
     roles, inputs = alterer.roles, alterer.numbers
-    declared = [name for name in (roles.order, roles.series, *roles.groups) if name in anchors]
+    declared = [name for name in (roles.order, *roles.series, *roles.groups) if name in anchors]
     # Rows that resampling made up match no input row, so a key need not hold on all of the output.
     found = {
         name: np.isin(baseline.columns[name], inputs[source]).sum()

@@ -1,6 +1,6 @@
 """Runs the function on altered copies, and says what differs from the first run."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,6 +20,10 @@ _SINGLE_ROUNDING = 1e-4
 _SMALLEST_CHANGE = 1e-12
 _JITTER_MARGIN = 10
 _FEWEST_JITTERED = 20
+
+
+class SplitMoved(InputError):
+    """The function's own split is another on an altered copy, so nothing can be compared."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,12 @@ class Run:
         """Whether some rows could not be told apart, and so count as absent."""
         return bool((self.positions == UNKNOWN).any())
 
+    @property
+    def held_out(self) -> np.ndarray | None:
+        """The input rows that the function puts on the test side, if it tells."""
+        own = self.output.held_out
+        return None if own is None else np.append(own, False)[self._output_rows]
+
     def __getitem__(self, name: str) -> np.ndarray:
         return np.append(self.output.columns[name], np.nan)[self._output_rows]
 
@@ -68,17 +78,17 @@ class Lab:
         self.notes: list[str] = []
         self.random: set[str] = set()
         self.random_columns = self.random_rows = False  # whether the set of them varies by itself
-        self._gentle = False
+        self._gentle = self._is_stratified = False
 
         first = caller(alterer.table)
         if not first.rows or not self.features_of(first):
             raise InputError("The function returned no features.")
-        self._matcher, confirmed = choose_matcher(caller, alterer, first)
-        if not confirmed:
+        self._matcher, self.is_matched = choose_matcher(caller, alterer, first)
+        if not self.is_matched:
             self.notes.append("The output has no index or key, so its rows were taken in order.")
         self.baseline = self._matched(first, alterer.table, np.arange(len(alterer.table)))
         self._tolerance = {name: self._rounding(name) for name in self.features_of(first)}
-        self.repeat()
+        self.unmoved = dict.fromkeys(self._tolerance)  # by any experiment so far
 
     def features_of(self, output: Output) -> list[str]:
         return [name for name in output.columns if name not in self.ignored]
@@ -93,11 +103,34 @@ class Lab:
         positions = np.where(positions >= 0, rows[positions.clip(0)], positions)
         return Run(table, output, positions, len(self.alterer.table))
 
-    def run(self, table: pd.DataFrame, alteration: str) -> Run:
-        """`table` may lack rows; its index says which it has."""
+    def run(
+        self, table: pd.DataFrame, alteration: str, tables: Mapping[str, pd.DataFrame] | None = None
+    ) -> Run:
+        """`table` may lack rows; its index says which it has. `tables` replace further ones."""
         rows, table = table.index.to_numpy(), table.reset_index(drop=True)
         what = f"The function ran on the data, but on a copy with {alteration} it"
-        return self._matched(self.caller(table, what), table, rows)
+        run = self._matched(self.caller(table, what, tables), table, rows)
+        both = run.present & self.baseline.present
+        own = run.held_out if self.holdout.is_the_functions else None
+        if own is not None and (own != self.holdout.held_out)[both].any():
+            raise SplitMoved(
+                f"The function splits a copy with {alteration} in another way. Give it a seed, or "
+                "have it follow a split column."
+            )
+        for name in self.moved(run, both, [*self.unmoved]):
+            del self.unmoved[name]
+        return run
+
+    def run_on_labels(self, table: pd.DataFrame, alteration: str) -> Run:
+        """Rows that are in time order cannot be moved to suit a stratified split."""
+        if not self._is_stratified:
+            try:
+                return self.run(table, alteration)
+            except SplitMoved:
+                if self.holdout.timeline:
+                    raise
+                self._is_stratified = True
+        return self.run(self.alterer.with_labels_in_place(table), alteration)
 
     def run_on_features(self, mask: np.ndarray, push: Push, alteration: str) -> Run:
         """Code that rejects values outside their usual range gets milder copies instead."""
@@ -126,10 +159,14 @@ class Lab:
         close = (before == after) | (np.abs(before - after) <= self._tolerance[name])
         return ~(close | (np.isnan(before) & np.isnan(after)))
 
-    def moved(self, run: Run, watched: np.ndarray) -> dict[str, np.ndarray]:
+    def moved(
+        self, run: Run, watched: np.ndarray, names: Collection[str] | None = None
+    ) -> dict[str, np.ndarray]:
         """For each feature that differs from the first run in a watched row, those rows."""
         rows = np.flatnonzero(watched & run.present & self.baseline.present)
-        shared = (name for name in self.comparable if name in run.output.columns)
+        shared = (
+            n for n in (self.comparable if names is None else names) if n in run.output.columns
+        )
         found = {n: rows[self.differs(n, self.baseline[n][rows], run[n][rows])] for n in shared}
         return {name: changed for name, changed in found.items() if len(changed)}
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from leakaudit.commands.probe.holdout import Timeline
 from leakaudit.commands.probe.lab import Lab, Run
 from leakaudit.commands.probe.output import as_numbers
-from leakaudit.commands.probe.proofs import Cause, Proofs
+from leakaudit.commands.probe.proofs import ROWS_KEPT, Cause, Proofs
 from leakaudit.commands.probe.structure import by_position, reselected, rows_come_or_gone, sources
 from leakaudit.stats.association import standardised
 
@@ -36,7 +37,7 @@ def _against_selection(lab: Lab, proofs: Proofs) -> None:
     backing = [unused[i] for i in alterer.rng.permutation(len(unused))[:_BACKED]]
     scores = np.array([as_numbers(noisy.given[name])[held_out] for name in backing])
     backed = alterer.labels_favouring(noisy.given, held_out, standardised(scores.T).sum(axis=1))
-    for name in reselected(lab, noisy, lab.run(backed, _ALL)):
+    for name in reselected(lab, noisy, lab.run_on_labels(backed, _ALL)):
         proofs.add(Cause.SELECTED_BY_LABELS, _ALL, name)
 
 
@@ -53,7 +54,19 @@ def _observe(lab: Lab, run: Run, watched: np.ndarray, proofs: Proofs) -> Moves:
     added = run.repeats != lab.baseline.repeats or lab.extra_rows_differ(run, steady)
     if len(turnover) or (added and not swapped):
         proofs.add(Cause.RESAMPLED, _ALL, rows=turnover)
-    return moves
+    return moves | _filtered(lab, run, watched)
+
+
+def _filtered(lab: Lab, run: Run, watched: np.ndarray) -> Moves:
+    """The held-out rows that came or went. Dropping duplicates depends on labels harmlessly."""
+    rows = rows_come_or_gone(lab, run, watched & lab.holdout.held_out)
+    if len(rows):
+        roles = lab.alterer.roles
+        cells = pd.DataFrame(lab.alterer.numbers).drop(
+            columns=[roles.target, roles.split], errors="ignore"
+        )
+        rows = rows[~cells.duplicated(keep=False).to_numpy()[rows]]
+    return {ROWS_KEPT: rows} if len(rows) else {}
 
 
 def _cuts(timeline: Timeline, moves: Moves) -> Iterator[float]:
@@ -71,7 +84,11 @@ def _judge_in_time(timeline: Timeline, cut: float, moves: Moves, proofs: Proofs)
         elif timeline.time[earliest] == cut:
             proofs.add(Cause.OWN_LABEL, _FROM_A_TIME, name, rows)
         else:
-            ahead = None if timeline.horizon else timeline.rows_ahead(earliest, cut)
+            ahead = (
+                None
+                if (timeline.usable > timeline.time).any()
+                else timeline.rows_ahead(earliest, cut)
+            )
             proofs.add(Cause.LATER_LABELS, _FROM_A_TIME, name, rows, ahead)
 
 
@@ -93,11 +110,10 @@ def _in_time(lab: Lab, timeline: Timeline, moves: Moves, proofs: Proofs) -> None
         if cut is None:
             return
         tried.add(cut := max(cut, first))
-        unknown = (time >= cut) | (time + timeline.horizon > cut)
+        unknown = (time >= cut) | (timeline.usable > cut)
         run = lab.run(lab.alterer.labels(held_out & unknown), _FROM_A_TIME)
-        found = {
-            name: rows for name, rows in lab.moved(run, time <= cut).items() if name in suspects
-        }
+        moved = lab.moved(run, time <= cut) | _filtered(lab, run, time <= cut)
+        found = {name: rows for name, rows in moved.items() if name in suspects}
         _judge_in_time(timeline, cut, found, proofs)
 
 
@@ -107,7 +123,7 @@ def change_labels(lab: Lab, proofs: Proofs) -> Run:
     held_out, everything = holdout.held_out, np.ones(len(holdout.y), bool)
     watched = held_out if holdout.only_folds and not holdout.timeline else everything
     copies = alterer.labels(held_out), alterer.labels_shuffled(held_out)
-    runs = [(lab.run(table, _ALL), watched) for table in copies]
+    runs = [(lab.run_on_labels(table, _ALL), watched) for table in copies]
     shuffled = runs[-1][0]
     if holdout.fold is not None and not holdout.only_folds and not holdout.timeline:
         runs.append((lab.run(alterer.labels(holdout.fold), _ALL), holdout.fold))
@@ -115,6 +131,8 @@ def change_labels(lab: Lab, proofs: Proofs) -> Run:
     for run, rows_watched in runs:
         for name, rows in _observe(lab, run, rows_watched, proofs).items():
             moves[name] = np.union1d(moves.get(name, rows), rows)
+    if Cause.RESAMPLED in proofs:
+        moves.pop(ROWS_KEPT, None)
     if Cause.SELECTED_BY_LABELS not in proofs:
         _against_selection(lab, proofs)
     if holdout.timeline:

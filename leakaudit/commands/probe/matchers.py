@@ -5,6 +5,7 @@ A matcher gives, for each output row, the position of its input row, or one of t
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -67,12 +68,13 @@ def training_first(output: Output, given: Given) -> np.ndarray:
     return positions
 
 
-def after_warm_up(order: Order, series: str | None, start: int, end: int) -> Matcher:
+def after_warm_up(order: Order, series: Sequence[str], start: int, end: int) -> Matcher:
     """Each series has lost `start` rows at its start and `end` at its end."""
 
     def kept(given: Given) -> np.ndarray:
         rows = order(given)
-        codes = pd.Series(dense_codes(given.values(series))[rows] if series else rows * 0)
+        keys = (dense_codes(given.values(name))[rows] for name in series)
+        codes = pd.Series(reduce(joint_codes, keys, rows * 0))
         groups = codes.groupby(codes)
         return rows[(groups.cumcount() >= start) & (groups.cumcount(ascending=False) >= end)]
 

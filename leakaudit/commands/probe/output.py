@@ -9,7 +9,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from leakaudit.commands.probe.frames import collected
+from leakaudit.dataset.column import Column
+from leakaudit.dataset.sides import FIRST_FOLD, TEST, VALID, read_sides
 from leakaudit.errors import InputError
 
 _HASH_SHIFT = np.uint64(12)  # leaves as many bits as a float holds
@@ -49,6 +53,7 @@ class Output:
     rows: int
     named: bool  # False for an array, whose columns are known only by position
     single_precision: frozenset[str]
+    held_out: np.ndarray | None  # a mask of its rows, if the function has told the sides apart
 
     @property
     def labels(self) -> np.ndarray:
@@ -56,6 +61,7 @@ class Output:
 
 
 def _as_frame(result: Any) -> pd.DataFrame:
+    result = collected(result)
     if hasattr(result, "toarray"):
         result = result.toarray()
     elif hasattr(result, "to_pandas"):
@@ -72,18 +78,45 @@ def _as_frame(result: Any) -> pd.DataFrame:
     return pd.DataFrame(result)
 
 
-def _joined(result: Any, target: str | None) -> pd.DataFrame:
-    """Also reads (X, y), and (X_train, X_test) with or without their labels after them."""
+def _is_table(part: Any) -> bool:
+    return len(getattr(collected(part), "shape", ())) > 1
+
+
+def _joined(result: Any, target: str | None) -> tuple[pd.DataFrame, int | None]:
+    """Also reads (X, y) and (X_train, X_test, ...), whose training rows it then counts."""
     if isinstance(result, pd.Series) and target and result.name == target:
         result = result.rename(f"{target} (returned)")  # a lag of the label keeps its name
     if not isinstance(result, tuple | list) or len(result) < 2:
-        return _as_frame(result)
+        return _as_frame(result), None
+    if len(result) == 4 and not _is_table(result[1]):
+        result = [*result[::2], *result[1::2]]  # each side came with its labels
     first, second = _as_frame(result[0]), _as_frame(result[1])
-    if list(first.columns) == list(second.columns) and np.ndim(result[1]) > 1:
-        return pd.concat([first, second])
+    if list(first.columns) == list(second.columns) and _is_table(result[1]):
+        both = pd.concat([first, second])
+        if target and len(result) == 4 and all(np.ndim(part) == 1 for part in result[2:]):
+            labels = np.concatenate(result[2:])
+            both = both.assign(**{target: labels}) if len(labels) == len(both) else both
+        return both, len(first)
     if len(result) > 2 or len(first) != len(second) or second.shape[1] != 1:
         raise InputError("The function returned several tables. Return the features, or (X, y).")
-    return first.assign(**{target: second.iloc[:, 0].array}) if target else first
+    return first.assign(**{target: second.iloc[:, 0].array}) if target else first, None
+
+
+def _held_out(frame: pd.DataFrame, training_rows: int | None, split: str) -> np.ndarray | None:
+    if training_rows is not None:
+        return np.arange(len(frame)) >= training_rows
+    if [*frame.columns].count(split) == 1:
+        with suppress(InputError):
+            sides = read_sides(
+                Column(split, pa.array(frame[split].astype(str), pa.string())),
+                np.arange(len(frame)),
+            )
+            return (
+                np.isin(sides, [VALID, TEST, FIRST_FOLD + 1])
+                if sides.max(initial=0) <= FIRST_FOLD + 1
+                else None
+            )
+    return None
 
 
 def _unique_names(labels: pd.Index, inputs: Collection[str]) -> list[str]:
@@ -97,8 +130,8 @@ def _unique_names(labels: pd.Index, inputs: Collection[str]) -> list[str]:
     return names
 
 
-def read_output(result: Any, inputs: Collection[str], target: str | None) -> Output:
-    frame = _joined(result, target)
+def read_output(result: Any, inputs: Collection[str], target: str | None, split: str) -> Output:
+    frame, training_rows = _joined(result, target)
     parts = dict(
         zip(_unique_names(frame.columns, inputs), (c for _, c in frame.items()), strict=True)
     )
@@ -113,4 +146,5 @@ def read_output(result: Any, inputs: Collection[str], target: str | None) -> Out
         rows=len(frame),
         named=any(isinstance(label, str | tuple) and label != target for label in frame.columns),
         single_precision=frozenset(name for name, c in parts.items() if c.dtype == np.float32),
+        held_out=_held_out(frame, training_rows, split),
     )

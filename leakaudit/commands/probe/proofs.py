@@ -18,11 +18,15 @@ class Cause(Enum):
     ACROSS_SERIES = auto()
     LATER_ROWS = auto()
     WHOLE_SERIES = auto()
+    LATER_EVENTS = auto()
+    FILTERED_BY_LABELS = auto()
+    FILTERED_AHEAD = auto()
     SELECTED_BY_FEATURES = auto()
     FITTED = auto()
     FILTERED = auto()
 
 
+ROWS_KEPT = ""  # stands for a column where it is a row's presence in the output that moved
 SELECTIONS = (Cause.SELECTED_BY_LABELS, Cause.SELECTED_BY_FEATURES)
 
 
@@ -55,6 +59,9 @@ class Proofs(dict[Cause, Proof]):
         rows: np.ndarray = NO_ROWS,
         ahead: int | None = None,
     ) -> None:
+        if column == ROWS_KEPT:
+            is_timeless = cause is Cause.HELD_OUT_LABELS
+            cause, column = Cause.FILTERED_BY_LABELS if is_timeless else Cause.FILTERED_AHEAD, None
         proof = self.setdefault(cause, Proof([]))
         if experiment not in proof.experiments:
             proof.experiments.append(experiment)
@@ -66,4 +73,6 @@ class Proofs(dict[Cause, Proof]):
 
     def blames(self, column: str) -> bool:
         """Whether some experiment has moved the column's values."""
+        if column == ROWS_KEPT:
+            return not {Cause.FILTERED_BY_LABELS, Cause.FILTERED_AHEAD}.isdisjoint(self)
         return any(column in p.columns for cause, p in self.items() if cause not in SELECTIONS)

@@ -29,10 +29,10 @@ def _as_dataset(
     columns |= {"y": holdout.y, "split": holdout.held_out}
     if groups := data.roles.groups:
         columns["group"] = pd.factorize(lab.alterer.table[groups[0]])[0]
-    label = data.sample.label
+    label = data.sample.label if lab.alterer.roles.target else None
     spec = Spec(
         target="y",
-        task=data.task,
+        task=data.task if label else data.spec.task,
         positive=str(label.positive) if label and label.task == "binary" else None,
         split="split",
         group=("group",) if groups else (),

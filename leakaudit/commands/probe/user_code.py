@@ -11,7 +11,7 @@ from typing import Any
 from leakaudit.commands.user_code import own_traceback, printing_to_stderr
 from leakaudit.errors import InputError, unknown_name
 
-FeatureFunction = Callable[[Any], Any]
+FeatureFunction = Callable[..., Any]
 
 
 class UserCodeError(InputError):

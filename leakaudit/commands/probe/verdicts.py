@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from leakaudit.analysis.candidate import offenders
-from leakaudit.checks.future_window.horizon import rows_spanned
 from leakaudit.commands.probe.holdout import Timeline
 from leakaudit.commands.probe.proofs import Cause, Proof
+from leakaudit.dataset.horizon import rows_spanned
 from leakaudit.dataset.roles import Roles
 from leakaudit.results.findings import Chart, Finding, Severity
-from leakaudit.wording import counted, listed
+from leakaudit.wording import counted, grouped, listed
 
 _CHART_BARS, _MOST_DESCRIBED = 12, 4
 
@@ -71,7 +71,7 @@ _WORDING = {
         "error",
         "{columns} moved in {rows} before that time{ahead}.",
         "{in_order}, use earlier rows only: rolling() without center=True, ffill() for bfill(), "
-        "lfilter for filtfilt, and shift(1) on a period's aggregate before merging it.",
+        "lfilter for filtfilt, and shift(1) on a period's aggregate before merging it.{planned}",
     ),
     Cause.WHOLE_SERIES: _Wording(
         "future-window",
@@ -79,6 +79,26 @@ _WORDING = {
         "{columns} moved in {rows}, far back in the series and not by one rescaling{ahead}.",
         "{in_order}, use the past only, as with expanding().rank() or expanding().mean(), or fit "
         "on the training rows.",
+    ),
+    Cause.LATER_EVENTS: _Wording(
+        "future-window",
+        "error",
+        "{columns} moved in {rows} at or before that time.",
+        "Use only that table's rows up to each row's {time}: filter before aggregating, and join "
+        "on the date of release, with pd.merge_asof.",
+    ),
+    Cause.FILTERED_BY_LABELS: _Wording(
+        "oversampled-rows",
+        "error",
+        "the function kept or dropped {rows} that are held out, so its filter reads their labels.",
+        "Filter by the label on the training rows only, and score every held-out row.",
+    ),
+    Cause.FILTERED_AHEAD: _Wording(
+        "future-window",
+        "error",
+        "the function kept or dropped {rows} at or before that time, so its filter reads what was "
+        "not yet known.",
+        "Choose the rows by what is known at each row's {time}, and score all that are chosen.",
     ),
     Cause.SELECTED_BY_FEATURES: _Wording(
         "noise-selection",
@@ -114,18 +134,22 @@ def _fix(cause: Cause, roles: Roles, timeline: Timeline | None) -> str:
     fix = _WORDING[cause].fix
     if timeline and timeline.certain and cause is Cause.HELD_OUT_LABELS:
         fix = _LAG_THE_LABEL  # folds that ignore time would still hand later labels to earlier rows
-    key, wait = next(filter(None, [roles.series, *roles.groups]), None), 1
-    within = f" and within each {key}" if key else ""
+    keys, wait = roles.series or roles.groups[:1], 1
+    within = f" and within each {listed(keys)}" if keys else ""
     if timeline:
-        series, time = np.unique(np.column_stack([timeline.series, timeline.time]), axis=0).T
-        wait = rows_spanned(time, series, timeline.horizon)
-        if not key and len(time) < len(timeline.time) / 1.5:
+        bars = np.column_stack([timeline.series, timeline.time])
+        rows = np.unique(bars, axis=0, return_index=True)[1]
+        time = timeline.time[rows]
+        wait = rows_spanned(time, timeline.series[rows], timeline.usable[rows])
+        if not keys and len(time) < len(timeline.time) / 1.5:
             within = " and within each series, which --series names"
-    known = f"df{f'.groupby({key!r})' if key else ''}[{roles.target!r}].shift({wait})"
+    known = f"{grouped(keys)}[{roles.target!r}].shift({wait})"
     ask = " If these are lags of the label, name the time column with --time."
     return fix.format(
         in_order=f"In the order of {roles.order or 'the file'}{within}",
         known_labels=known + f", as the horizon spans {counted(wait, 'row')}" * bool(roles.horizon),
+        time=roles.order or "place in the file",
+        planned=" Declare a planned column in the YAML: available: {COLUMN: known-ahead}.",
         ask_for_time="" if roles.time else ask,
     )
 

@@ -74,6 +74,11 @@ class Allocator:
     def _strata(self) -> np.ndarray:
         return strata_of(self.frame)
 
+    @property
+    def _ends(self) -> np.ndarray:
+        assert self.time is not None
+        return self.frame.label_ends if self.frame.roles.horizon else self.time
+
     def sides(self, units: np.ndarray) -> np.ndarray:
         """Each row's position in the shape, or NO_SIDE."""
         shares, sizes = self.shape.shares, np.bincount(units)
@@ -90,12 +95,12 @@ class Allocator:
         return sides
 
     def _placed(self, units: np.ndarray) -> np.ndarray:
-        shares, horizon = self.shape.shares, self.frame.roles.horizon
+        shares = self.shape.shares
         if self.time is None:
             return deal(units, self._strata, shares, self.seed)
         if self.shape.has_folds:
-            return forward_folds(self.time, horizon, units, len(shares), self.seed)
-        return forward_holdout(self.time, horizon, units, shares[1], self.seed)
+            return forward_folds(self.time, self._ends, units, len(shares), self.seed)
+        return forward_holdout(self.time, self._ends, units, shares[1], self.seed)
 
     def _obstacle(self, sizes: np.ndarray) -> str:
         lump = (
@@ -120,7 +125,7 @@ class Allocator:
         starts = np.array([self.time[sides == side].min() for side in range(1, sides.max() + 1)])
         upcoming = np.append(starts, np.inf)[np.searchsorted(starts, self.time, side="right")]
         undated = np.isnan(self.time)
-        reaching = purged & (self.time + (self.frame.roles.horizon or 0) >= upcoming)
+        reaching = purged & (self._ends >= upcoming)
         causes = {
             "within the horizon of a cut": reaching.sum(),
             "without a time": undated.sum(),

@@ -14,17 +14,17 @@ _SHARE_TOLERANCE = 0.1  # relative to the share that was asked for
 _SEARCH_ROWS = 50_000
 
 
-def periods(time: np.ndarray, starts: np.ndarray, horizon: float | None) -> np.ndarray:
-    """0 before the first start, 1 from then to the second, and so on."""
+def periods(time: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """0 before the first start, 1 from then to the second, and so on. `ends` are the labels'."""
     period = np.searchsorted(starts, time, side="right")
-    fits = time + (horizon or 0) < np.append(starts, np.inf)[period]
+    fits = ends < np.append(starts, np.inf)[period]
     return np.where(fits, period, NO_SIDE)
 
 
 def forward_folds(
-    time: np.ndarray, horizon: float | None, units: np.ndarray, folds: int, seed: int
+    time: np.ndarray, ends: np.ndarray, units: np.ndarray, folds: int, seed: int
 ) -> np.ndarray:
-    period = periods(time, _cuts(time, np.arange(1, folds) / folds), horizon)
+    period = periods(time, _cuts(time, np.arange(1, folds) / folds), ends)
     count = units.max() + 1
     home, best = np.zeros(count, int), np.zeros(count)
     for fold in range(folds):
@@ -36,7 +36,7 @@ def forward_folds(
 
 
 def forward_holdout(
-    time: np.ndarray, horizon: float | None, units: np.ndarray, share: float, seed: int
+    time: np.ndarray, ends: np.ndarray, units: np.ndarray, share: float, seed: int
 ) -> np.ndarray:
     """0 for train and 1 for test, at the cut that keeps most rows with about this test share."""
     draw = uniform(np.arange(units.max() + 1), seed)
@@ -46,7 +46,7 @@ def forward_holdout(
     codes, dense = np.unique(units[searched], return_inverse=True)
 
     def merit(start: float) -> tuple[float, float, float]:
-        period = periods(time[searched], np.array([start]), horizon)
+        period = periods(time[searched], np.array([start]), ends[searched])
         sides = _two_sides(period, dense, share, draw[codes])
         train, test = (sides == 0).sum(), (sides == 1).sum()
         miss = abs(test / (train + test) / share - 1) if train and test else np.inf
@@ -58,7 +58,7 @@ def forward_holdout(
     starts = _cuts(time, np.append(near, np.linspace(0, 1, _CANDIDATE_CUTS)))
     if not len(starts):
         return np.full(len(time), NO_SIDE)
-    period = periods(time, np.array([min(starts, key=merit)]), horizon)
+    period = periods(time, np.array([min(starts, key=merit)]), ends)
     return _two_sides(period, units, share, draw)
 
 
