@@ -1,6 +1,6 @@
 """Statistics of a moving window, as recipes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
