@@ -66,10 +66,12 @@ def test_trailing_filters_with_one_delay_pass(with_source):
 
 SMOOTH = pd.Series(8 * ndimage.gaussian_filter1d(noise(1, 900), 6))
 RESONANT = signal.lfilter([1], [1, -1.8, 0.95], noise(1, 900))
+WAVES = 5 * np.sin(SMOOTH.index / 9) + 0.05 * walk(3, 900)
 DRIVERS = {
     "measured with noise": (SMOOTH, SMOOTH + noise(2, 900)),
     "under a season": (SMOOTH, SMOOTH + noise(2, 900) + 4 * np.sin(SMOOTH.index / 2)),
     "as changes": (SMOOTH.diff(), (SMOOTH + noise(2, 900)).diff()),
+    "waves in much noise": (WAVES, WAVES + 4 * noise(2, 900)),
     "an oscillation": (RESONANT, RESONANT + noise(2, 900)),
     "a leading indicator": (walk(1, 900), walk(1, 900).shift(2) + 0.2 * noise(2, 900)),
 }

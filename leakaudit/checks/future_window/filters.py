@@ -27,8 +27,8 @@ _EXACT, _ALMOST, _VERY_CLOSE, _CLOSE, _LOOSE, _HOPELESS = 0.002, 0.01, 0.08, 0.2
 _LAGS, _SKEWED = 16, 0.1
 # The variance of long sums, against that of short ones and that of the noise.
 _CANCELS, _BELOW_NOISE = 0.15, 0.4
-# Shares of a source's steps that its own past does not predict.
-_SMOOTHED, _MOSTLY_NEWS, _RANDOM_WALK = 0.02, 0.5, 0.93
+# Shares of a source's steps that its own past does not predict; plain noise has 0.5.
+_SMOOTHED, _MOSTLY_NEWS, _RANDOM_WALK = 0.02, 0.62, 0.93
 # Autocorrelations of steps: below the first they are mostly noise, above the second a smooth curve.
 _NOISY, _SMOOTH = -0.3, 0.45
 
@@ -141,11 +141,13 @@ def _cancelling_parts(column: Signal, source: Signal, is_close: bool) -> tuple[b
         # The changes of any noise cancel too, but from one row to the next.
         return spread[-1] < min(bar, _CANCELS * max(spread)) and autocorrelation(part) > _NOISY
 
+    if cancels(s):
+        return False, False  # the source is the fast part, of which the column may be the whole
     rest = s - x * (x @ s) / (x @ x)
     # So does a season, but not the noise on it.
     noise = np.inf if is_close else _surprise(source, rest) * rest.var()
     is_slow = _is_smoother(column, source) and cancels(rest, _BELOW_NOISE * noise)
-    return is_slow, cancels(x) and not cancels(s)
+    return is_slow, cancels(x)
 
 
 def _is_smoother(column: Signal, source: Signal) -> bool:
