@@ -57,3 +57,15 @@ def neighbour_graph(points: np.ndarray, count: int, leaf: int, rng: Generator) -
     positions = np.take_along_axis(members[:, None, :], places, -1)
     shape = members.size, -1
     return Neighbours(members.ravel(), positions.reshape(shape), distances.reshape(shape))
+
+
+def bounded_components(count: int, first: np.ndarray, second: np.ndarray, most: int) -> np.ndarray:
+    """Codes for `count` rows, joined link by link unless more than `most` would share one."""
+    members = [[row] for row in range(count)]
+    for one, other in zip(first.tolist(), second.tolist(), strict=True):
+        kept, joining = members[one], members[other]
+        if kept is not joining and len(kept) + len(joining) <= most:
+            kept += joining
+            for row in joining:
+                members[row] = kept
+    return np.array([family[0] for family in members])

@@ -71,6 +71,13 @@ def with_fix_for_copies(data: Dataset, candidate: Candidate) -> Candidate:
     return replace(candidate, finding=replace(finding, fix=fix))
 
 
+def whole_classes(data: Dataset, labels: np.ndarray) -> RelatedRows:
+    """Not every synthetic row is traced, so the others may show as near copies or clusters."""
+    frame = data.labelled
+    grown = np.isin(frame.y, labels)
+    return RelatedRows.of(frame.rows[grown], frame.y[grown].astype(int), frame.side[grown])
+
+
 def blaming(
     data: Dataset,
     finding: Finding,

@@ -14,11 +14,14 @@ from leakaudit.analysis.advice import runs_forward
 from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds
 from leakaudit.analysis.related.candidates import blaming
 from leakaudit.analysis.related.space import entity_keys
+from leakaudit.checks.hidden_group.batches import batches
 from leakaudit.checks.hidden_group.clocks import undeclared_clock
 from leakaudit.checks.hidden_group.clusters import clusters
+from leakaudit.checks.hidden_group.families import families
 from leakaudit.checks.hidden_group.fragments import whole_entities
 from leakaudit.checks.hidden_group.grouping import SURE, Grouping, Trait
 from leakaudit.checks.hidden_group.keys import keys
+from leakaudit.checks.hidden_group.places import places
 from leakaudit.checks.hidden_group.runs import runs
 from leakaudit.dataset import Dataset, RelatedRows
 from leakaudit.results.findings import Finding
@@ -31,20 +34,22 @@ _FEWEST_ROWS = 40
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     if data.roles.time and runs_forward(data, [data.roles.time]):
         raise Skip("entities may recur under a split by time")
-    rows = _independent_rows(data)
+    # Equal rows that are still here could be coincidences one by one, so families count them.
+    with_copies, rows = _independent_rows(data, False), _independent_rows(data, True)
     if len(rows) < _FEWEST_ROWS:
         raise Skip("too few independent rows")
     groupings = [each for find in (keys, clusters, runs) for each in find(data, rows, limits, rng)]
-    groupings.sort(key=lambda grouping: not grouping.certain)
-    groupings = whole_entities(data, [g for g in groupings if _is_shared(data, g, limits)])
+    groupings = [each for each in groupings if _is_shared(data, each, limits)]
+    groupings += [*batches(data, rows), *places(data, rows), *families(data, with_copies, rng)]
+    groupings = whole_entities(data, sorted(groupings, key=lambda each: not each.certain))
     found = filter(None, (_candidate(data, grouping) for grouping in groupings))
     return Outcome([*found], len(data.labelled))
 
 
-def _independent_rows(data: Dataset) -> np.ndarray:
-    """Positions in the labelled sample: no copies, and one row of each declared entity."""
+def _independent_rows(data: Dataset, distinct: bool) -> np.ndarray:
+    """Positions in the labelled sample: one row of each declared entity."""
     frame = data.labelled
-    keep = frame.originals.copy()
+    keep = frame.originals | (not distinct)
     for name in entity_keys(data):
         codes = frame.group_codes(name)
         keep &= representatives(codes)[codes] == np.arange(len(frame))

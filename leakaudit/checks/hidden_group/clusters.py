@@ -8,10 +8,10 @@ from numpy.random import Generator
 from leakaudit.analysis.advice import splitting
 from leakaudit.analysis.candidate import Thresholds
 from leakaudit.analysis.related.clusters import FEWEST_DIMENSIONS, cluster_edges, clusters_within
-from leakaudit.analysis.related.space import as_points, entity_keys, measurements
-from leakaudit.checks.hidden_group.grouping import SURE, Grouping, Trait
+from leakaudit.analysis.related.space import as_points, measurements
+from leakaudit.checks.hidden_group.grouping import SURE, Grouping, Trait, whole_families
 from leakaudit.dataset import Dataset
-from leakaudit.stats.grouping import dense_codes, joint_codes, merged_codes, successive
+from leakaudit.stats.grouping import successive
 from leakaudit.stats.neighbours import exact_neighbours
 from leakaudit.stats.sampling import spaced, thinned
 
@@ -67,14 +67,9 @@ def _shared(
 
 def _grouping(data: Dataset, rows: np.ndarray, found: np.ndarray, label: Trait) -> Grouping:
     frame, count = data.labelled, int((np.bincount(found) > 1).sum())
-    family = len(rows) + np.arange(len(frame))
-    family[rows] = found
-    # Copies, and the other rows of a declared entity, belong with the row that stood for them.
-    copies = joint_codes(frame.copy_codes, dense_codes(frame.y))
-    set_aside = [copies, *map(frame.group_codes, entity_keys(data))]
     return Grouping(
         frame,
-        merged_codes([family, *set_aside], len(frame)),
+        whole_families(data, rows, found),
         seen=f"The rows form {count:,} tight clusters whose labels are alike, "
         "as repeated records of an entity do.",
         fix="Restore the id of the entity, declare it with --group and split by it. Without one, "

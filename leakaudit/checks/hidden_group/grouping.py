@@ -6,9 +6,11 @@ from statistics import NormalDist
 
 import numpy as np
 
+from leakaudit.analysis.related.space import entity_keys
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.catalog import ALPHA
 from leakaudit.stats.association import standardised
+from leakaudit.stats.grouping import dense_codes, joint_codes, merged_codes
 
 SURE = NormalDist().inv_cdf(1 - ALPHA / 2)  # standard errors
 
@@ -57,3 +59,15 @@ class Trait:
     def likeness(self, first: np.ndarray, second: np.ndarray) -> float:
         """1 if the rows of each pair are equal; 0 if they differ as much as unrelated rows do."""
         return 1 - float(self.differences(first, second).mean()) if len(first) else 0.0
+
+
+def whole_families(
+    data: Dataset, rows: np.ndarray, found: np.ndarray, with_copies: bool = False
+) -> np.ndarray:
+    """Codes for the labelled sample, from those of the rows at these positions."""
+    frame = data.labelled
+    family = len(rows) + np.arange(len(frame))
+    family[rows] = found
+    # Copies, and the other rows of a declared entity, belong with the row that stood for them.
+    copies = [] if with_copies else [joint_codes(frame.copy_codes, dense_codes(frame.y))]
+    return merged_codes([family, *copies, *map(frame.group_codes, entity_keys(data))], len(frame))

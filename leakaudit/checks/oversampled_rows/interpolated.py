@@ -7,10 +7,10 @@ import numpy as np
 
 from leakaudit.analysis.candidate import Candidate, Thresholds, offenders
 from leakaudit.analysis.impact import Repair
-from leakaudit.analysis.related.candidates import RESAMPLE_AFTER_SPLIT
+from leakaudit.analysis.related.candidates import RESAMPLE_AFTER_SPLIT, whole_classes
 from leakaudit.analysis.related.chance import TESTS
-from leakaudit.analysis.screening import probe_values
 from leakaudit.checks.oversampled_rows.columns import free_columns, mixed_columns
+from leakaudit.checks.oversampled_rows.unrounded import is_unrounded, unrounded_in_one_class
 from leakaudit.dataset import Dataset, Frame, RelatedRows
 from leakaudit.dataset.sides import PURGED
 from leakaudit.results.findings import Finding
@@ -24,7 +24,6 @@ _MOST_CLASSES, _FEWEST_ROWS = 30, 8
 _SCREEN_PROBES, _FEWEST_PROBES, _SCREEN_ROWS, _SCREEN_TRIES = 48, 10, 2000, 4
 _CONTROL_PROBES, _MOST_ROWS, _TRIES = 400, 6000, 10
 _CONTRAST = 5  # how many times the rate of the least affected class
-_DECIMALS = 6
 
 
 @dataclass(frozen=True)
@@ -59,20 +58,6 @@ def _classes(frame: Frame, names: list[str], labels: list[int]) -> list[_Class]:
     return [_Class(at, values[at]) for at in members if len(at) >= _FEWEST_ROWS]
 
 
-def _unrounded(points: np.ndarray) -> np.ndarray:
-    return np.abs(np.round(points, _DECIMALS) - points) > 0
-
-
-def _unrounded_in_one_class(frame: Frame, names: list[str], labels: list[int]) -> np.ndarray:
-    """A mask of the columns that only some classes have rounded, which needs no neighbours."""
-    members = (thinned(np.flatnonzero(frame.y == label), 100) for label in labels)
-    probes = [probe_values(frame, names, at) for at in members if len(at) >= _FEWEST_ROWS]
-    shares = [_unrounded(values).mean(axis=1) for values in probes] or [np.zeros(len(names))]
-    # A class that has one value throughout, such as 0, was not rounded.
-    varies = np.all([np.ptp(values, axis=1) > 0 for values in probes], axis=0)
-    return varies & (np.min(shares, axis=0) == 0) & (np.max(shares, axis=0) > 0.1)
-
-
 def _fetched_cores(data: Dataset, names: list[str], classes: list[_Class]) -> Frame:
     """The middle of each class from all rows, where the sample has lost the neighbours."""
     frame = data.labelled
@@ -100,7 +85,7 @@ def interpolated(data: Dataset, limits: Thresholds) -> Candidate | None:
     names, tolerance = mixed_columns(data)
     by_size = np.argsort(-np.bincount(frame.y.astype(int)), kind="stable").tolist()
     labels = data.coverage.first(by_size, _MOST_CLASSES, "classes for synthetic rows")
-    mixed = _unrounded_in_one_class(frame, names, labels)
+    mixed = unrounded_in_one_class(frame, names, labels)
     if hinted := mixed.sum() > 1:  # the others were added afterwards, and would line up nowhere
         names, tolerance = list(compress(names, mixed)), tolerance[mixed]
     classes = _classes(frame, names, labels) if len(names) > 1 else []
@@ -123,15 +108,13 @@ def interpolated(data: Dataset, limits: Thresholds) -> Candidate | None:
     made = frame.rows[triples[:, 0]]
     if hinted:
         made = np.union1d(
-            made, data.labelled.rows[_unrounded(data.labelled.matrix(names)).any(axis=1)]
+            made, data.labelled.rows[is_unrounded(data.labelled.matrix(names)).any(axis=1)]
         )
     complete = not data.sampled and all(len(each.at) <= _MOST_ROWS for each in classes)
     if not complete:
         data.coverage.leave_out("Traced synthetic rows only near the middle of each large class.")
     repair = Repair("without the synthetic rows", discard=made) if hinted or complete else None
-    # Not every synthetic row is traced, so the others may show as near copies or clusters.
-    grown = data.labelled.take(np.isin(data.labelled.y, frame.y[triples[:, 0]]))
-    related = RelatedRows.of(grown.rows, grown.y.astype(int), grown.side)
+    related = whole_classes(data, frame.y[triples[:, 0]])
     return Candidate(
         _finding(data, frame, triples, rate), repair, surplus_rows=made, related=related
     )
