@@ -6,6 +6,7 @@ reference model's score as it is.
 """
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from numpy.random import Generator
@@ -34,22 +35,27 @@ _FEWEST_ROWS = 40
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     if data.roles.time and runs_forward(data, [data.roles.time]):
         raise Skip("entities may recur under a split by time")
-    # Equal rows that are still here could be coincidences one by one, so families count them.
-    with_copies, rows = _independent_rows(data, False), _independent_rows(data, True)
-    if len(rows) < _FEWEST_ROWS:
+    rows = _independent_rows(data)
+    distinct = rows[data.labelled.originals[rows]]
+    if len(distinct) < _FEWEST_ROWS:
         raise Skip("too few independent rows")
-    groupings = [each for find in (keys, clusters, runs) for each in find(data, rows, limits, rng)]
-    groupings = [each for each in groupings if _is_shared(data, each, limits)]
-    groupings += [*batches(data, rows), *places(data, rows), *families(data, with_copies, rng)]
+    searches = (find(data, distinct, limits, rng) for find in (keys, clusters, runs))
+    groupings = [each for each in chain(*searches) if _is_shared(data, each, limits)]
+    # Equal rows that are still here could be coincidences one by one, but count as a whole.
+    small = [*families(data, rows, rng)]
+    groupings += [each for each in small if each.certain]
+    # Mere hints would only echo an entity, or the drift that time-overlap judges.
+    if not (groupings or data.roles.time):
+        groupings = [*batches(data, distinct), *places(data, distinct), *small]
     groupings = whole_entities(data, sorted(groupings, key=lambda each: not each.certain))
     found = filter(None, (_candidate(data, grouping) for grouping in groupings))
     return Outcome([*found], len(data.labelled))
 
 
-def _independent_rows(data: Dataset, distinct: bool) -> np.ndarray:
+def _independent_rows(data: Dataset) -> np.ndarray:
     """Positions in the labelled sample: one row of each declared entity."""
     frame = data.labelled
-    keep = frame.originals | (not distinct)
+    keep = np.ones(len(frame), bool)
     for name in entity_keys(data):
         codes = frame.group_codes(name)
         keep &= representatives(codes)[codes] == np.arange(len(frame))

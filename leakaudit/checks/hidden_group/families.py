@@ -72,9 +72,7 @@ def _steps(ranking: Ranking, label: Trait) -> Iterator[_Step]:
             one, two, three, variance = (each[:count].sum() for each in (first, near, far, noise))
             if count >= _FEWEST_PAIRS and one < two:
                 step = two - one - max(three - two, 0)
-                yield _Step(
-                    step / np.sqrt(variance), count, 1 - one / count, one / two, label
-                )
+                yield _Step(step / np.sqrt(variance), count, 1 - one / count, one / two, label)
 
 
 def _sharpest(ranking: Ranking, labels: list[Trait]) -> _Step | None:
@@ -108,7 +106,9 @@ def _linked(links: Links, label: Trait) -> np.ndarray:
     order = np.argsort(-links.excess, axis=0, kind="stable")
     worth = np.take_along_axis((1 - _RELATED_SHARE) * strange - related, order, 0).cumsum(axis=0)
     last = np.take_along_axis(order, worth.argmax(axis=0)[None], 0)
-    true = (links.excess >= np.take_along_axis(links.excess, last, 0)) & (worth.max(axis=0) > _WORTH)
+    true = (links.excess >= np.take_along_axis(links.excess, last, 0)) & (
+        worth.max(axis=0) > _WORTH
+    )
     best = np.argsort(-links.excess[true], kind="stable")
     first, second = links.first[true][best], links.second[true][best]
     return bounded_components(len(label.values), first, second, 2 * RING)
