@@ -44,12 +44,9 @@ def batches(data: Dataset, rows: np.ndarray) -> Iterator[Grouping]:
         if len(columns) < _FEWEST_SHIFTED:
             continue
         # The label's own effect is no mark, and nor is a trend along a number.
-        known = [
-            labels,
-            standardised(frame[name].values[rows, None])
-            ** np.arange(3 if frame[name].kind != "text" else 1),
-        ]
-        known, points = np.column_stack(known), as_points(columns[:, rows]).astype(float)
+        trend = [] if frame[name].kind == "text" else [standardised(frame.matrix([name])[rows])]
+        known = np.column_stack([labels, *trend])
+        points = standardised(as_points(columns[:, rows]).astype(float))
         residuals = standardised(points - known @ np.linalg.lstsq(known, points, rcond=None)[0])
         shifted = int((_explained(codes, residuals) >= _SHIFT).sum())
         if shifted >= np.clip(len(columns) / 2, _FEWEST_SHIFTED, _ENOUGH_SHIFTED):

@@ -7,7 +7,12 @@ from numpy.random import Generator
 
 from leakaudit.analysis.advice import splitting
 from leakaudit.analysis.candidate import Thresholds
-from leakaudit.analysis.related.clusters import FEWEST_DIMENSIONS, cluster_edges, clusters_within
+from leakaudit.analysis.related.clusters import (
+    FEWEST_DIMENSIONS,
+    FEWEST_GROUPS,
+    cluster_edges,
+    clusters_within,
+)
 from leakaudit.analysis.related.space import as_points, measurements
 from leakaudit.checks.hidden_group.grouping import SURE, Grouping, Trait, whole_families
 from leakaudit.dataset import Dataset
@@ -66,7 +71,10 @@ def _shared(
 
 
 def _grouping(data: Dataset, rows: np.ndarray, found: np.ndarray, label: Trait) -> Grouping:
-    frame, count = data.labelled, int((np.bincount(found) > 1).sum())
+    frame, sizes = data.labelled, np.bincount(found)
+    sizes = sizes[sizes > 1]
+    # A few natural kinds and some stray pairs are many clusters only by count.
+    count, effective = len(sizes), sizes.sum() ** 2 / (sizes @ sizes)
     return Grouping(
         frame,
         whole_families(data, rows, found),
@@ -76,5 +84,5 @@ def _grouping(data: Dataset, rows: np.ndarray, found: np.ndarray, label: Trait) 
         f"keep the clusters whole: {splitting(data)}.",
         phrase="when split by cluster",
         likeness=label.likeness(*successive(found)),
-        certain=count >= _MANY_CLUSTERS,
+        certain=count >= _MANY_CLUSTERS and effective >= FEWEST_GROUPS,
     )

@@ -36,7 +36,7 @@ _EXCESSES = (1, 2, 4)
 _TOO_MANY = 0.01  # the chance of so many close pairs; the label's test is passed already
 _FEWEST_PAIRS = 8
 _SHARED, _KEPT = 0.6, 0.25  # how much relatives' labels differ at most, against the ring's
-_RELATED_SHARE = 0.3  # weaker links are followed while so many of them are to relatives
+_RELATED_SHARE = 0.2  # weaker links are followed while so many of them are to relatives
 
 _WORTH = 3  # in labels that agree; luck gives a rank less
 
@@ -59,19 +59,20 @@ def _one_each(ranking: Ranking, ring: int) -> np.ndarray:
     return order[np.sort(np.unique(family[order], return_index=True)[1])]
 
 
-def _steps(ranking: Ranking, label: Trait) -> Iterator[_Step]:
+def _steps(ranking: Ranking, label: Trait, most_reach: float = np.inf) -> Iterator[_Step]:
+    """For each ring and share of the rows, how much faster labels part within the ring."""
     differences = label.differences(ranking.rows[:, None], ranking.positions)
     for ring in _RINGS:
         ordered = differences[_one_each(ranking, ring)]
-        first, near, far = (
-            ordered[:, a:b] for a, b in ((0, 1), (ring - 1, 2 * ring), (3 * ring, 4 * ring))
-        )
-        first, near, far = (each.mean(axis=1) for each in (first, near, far))
-        noise = np.maximum(ordered[:, ring - 1 : 4 * ring].var(axis=1), (near - first) ** 2)
+        first, near = ordered[:, 0], ordered[:, ring - 1 : 2 * ring].mean(axis=1)
+        far = ordered[:, -RING:].mean(axis=1)
+        noise = np.maximum(ordered[:, ring - 1 :].var(axis=1), (near - first) ** 2)
+        # Distances grow with the log of the rank, here that of the middle of each band.
+        reach = np.log(1.5 * ring) / np.log((RANKS - RING / 2) / (1.5 * ring))
         for count in (int(share * len(ordered)) for share in _SHARES):
             one, two, three, variance = (each[:count].sum() for each in (first, near, far, noise))
             if count >= _FEWEST_PAIRS and one < two:
-                step = two - one - max(three - two, 0)
+                step = two - one - min(reach, most_reach) * max(three - two, 0)
                 yield _Step(step / np.sqrt(variance), count, 1 - one / count, one / two, label)
 
 
@@ -132,7 +133,9 @@ def families(data: Dataset, rows: np.ndarray, rng: Generator) -> Iterator[Groupi
         return search.across(scored[stratified(priority, count, classes, count)])
 
     ranking = ranked(search.screen_size)
-    if not any(s.sigmas >= _SCREEN_SIGMAS for label in labels for s in _steps(ranking, label)):
+    # So few probes give too noisy a slope to carry far.
+    screened = (step for label in labels for step in _steps(ranking, label, most_reach=1))
+    if not any(step.sigmas >= _SCREEN_SIGMAS for step in screened):
         return
     for count in [_LEARNING_PROBES] * (_ROUNDS - 1) + [_PROBES]:
         search.learn(ranking)

@@ -23,6 +23,7 @@ from leakaudit.wording import as_code, listed
 _FEWEST_ROWS, _MOST_ROWS = 300, 5000
 _MOST_COLUMNS, _MOST_CLASSES, _MOST_PAIRS = 20, 3, 3
 _FEWEST_LEVELS = 100
+_LINE = 0.9  # columns that correlate more span no plane
 _TREND_BINS = 10
 _BLOCKS = 5  # along each column
 _CELL_ROWS = 3
@@ -66,7 +67,8 @@ def places(data: Dataset, rows: np.ndarray) -> Iterator[Grouping]:
     labels = _without_trends(labels[:1] if data.task == "binary" else labels, ranks, _TREND_BINS)
     count = int(np.sqrt(len(rows) / _CELL_ROWS))
     bins = (ranks * count).astype(int)
-    pairs = [[*pair] for pair in combinations(range(len(names)), 2)]
+    is_line = np.abs(np.corrcoef(ranks)) > _LINE
+    pairs = [[*pair] for pair in combinations(range(len(names)), 2) if not is_line[pair]]
     pairs.sort(key=lambda pair: -_likeness(bins[pair[0]] * count + bins[pair[1]], labels)[0])
     for pair in pairs[:_MOST_PAIRS]:
         residuals, small = _without_trends(labels, ranks[pair], count), _cells(ranks[pair], count)

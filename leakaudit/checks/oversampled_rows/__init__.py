@@ -4,6 +4,9 @@ The null hypothesis is that every class was collected in the same way. Grids and
 make rows repeat and line up in all classes alike, so the least affected class is the control.
 """
 
+from dataclasses import replace
+
+import numpy as np
 from numpy.random import Generator
 
 from leakaudit.analysis.candidate import Outcome, Skip, Thresholds
@@ -17,10 +20,9 @@ from leakaudit.dataset import Dataset
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     if not data.has_classes or not len(data.labelled):
         raise Skip("the target has no classes")
-    candidate = (
-        interpolated(data, limits)
-        or knots(data, limits, rng)
-        or unrounded(data)
-        or repeated(data, limits)
-    )
+    in_line, knotted = interpolated(data, limits), knots(data, limits, rng)
+    if in_line and knotted:  # rows that were not traced would pass for records of an entity
+        surplus = np.union1d(in_line.surplus_rows, knotted.surplus_rows)
+        in_line = replace(in_line, surplus_rows=surplus)
+    candidate = in_line or knotted or unrounded(data) or repeated(data, limits)
     return Outcome([candidate] if candidate else [], len(data.labelled))

@@ -13,19 +13,20 @@ _MOST_COLUMNS, _ENOUGH_COLUMNS = 24, 4
 _FEWEST_LEVELS, _FINE_LEVELS = 5, 40  # fewer may be the codes of a category, which are not mixed
 _LEVEL_ROWS = 2000
 _OWN_VARIANCE = 1e-4
+_MOST_ROUNDING = 0.01  # of a variance; coarse columns would otherwise all seem to follow each other
 _TRIMMED_ROWS, _TRIMS, _FLAT_SHARE = 400, 4, 0.6
 
 
-def independent(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+def independent(values: np.ndarray, chosen: np.ndarray, floor: float = _OWN_VARIANCE) -> np.ndarray:
     """Without the columns that follow from the others in all rows, or just in most."""
-    chosen = unexplained_columns(values, chosen, _OWN_VARIANCE)
+    chosen = unexplained_columns(values, chosen, floor)
     values = thinned(values, _TRIMMED_ROWS)
     while len(chosen) > 1:
         points, flat = standardised(values[:, chosen]), np.ones(len(values), bool)
         for _ in range(_TRIMS):
             across = points @ np.linalg.eigh(np.cov(points[flat].T))[1][:, 0]
             flat = lowest(np.abs(across - np.median(across)), int(_FLAT_SHARE * len(points)))
-        fewer = unexplained_columns(values[flat], chosen, _OWN_VARIANCE)
+        fewer = unexplained_columns(values[flat], chosen, floor)
         if len(fewer) == len(chosen):
             break
         chosen = fewer
@@ -57,7 +58,9 @@ def mixed_columns(data: Dataset) -> tuple[list[str], np.ndarray]:
     return [names[i] for i in chosen], 1.1 * rounding + precision
 
 
-def free_columns(values: np.ndarray) -> np.ndarray:
+def free_columns(values: np.ndarray, tolerance: np.ndarray) -> np.ndarray:
     """Positions of the columns that span the subspace in which most of these rows lie."""
     varied = (values == np.median(values, axis=0)).mean(axis=0) < _FLAT_SHARE
-    return independent(values, np.flatnonzero(varied))
+    # Rounding moves rows off their subspace, but no further than it moves them off a line.
+    rounding = (tolerance**2 / values.var(axis=0))[varied].max(initial=_OWN_VARIANCE)
+    return independent(values, np.flatnonzero(varied), min(rounding, _MOST_ROUNDING))

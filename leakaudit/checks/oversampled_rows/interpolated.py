@@ -151,7 +151,7 @@ def _stay_in_line(
     """Rows in a subspace line up more easily, so all classes are compared again within it."""
     labels = np.argsort(-np.bincount(frame.y.astype(int)), kind="stable")[:_MOST_CLASSES].tolist()
     while len(triples):
-        free = free_columns(frame.matrix(names)[triples[:, 0]])
+        free = free_columns(frame.matrix(names)[triples[:, 0]], tolerance)
         if len(free) == len(names) or len(free) < 2:
             return len(free) == len(names)
         names, tolerance = [names[i] for i in free], tolerance[free]
