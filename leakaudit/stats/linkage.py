@@ -14,6 +14,7 @@ _BINS = 64  # the last is for missing values
 _WIDTHS = np.array([0.004, 0.04, 0.15, 0.5], np.float32)  # of a move, in standard units
 _PRIOR = np.array([0.3, 0.1, 0.1, 0.2, 0.3], np.float32)  # of each width, and of an own value
 _PRIOR_PAIRS = 3  # so that no disagreement is ever impossible
+_TIED = 0.03  # of the rows; fewer ties are not worth the time that comparing values takes
 _STEPS = 8
 _SORT_KEYS = 6
 
@@ -36,9 +37,9 @@ class Linkage:
                 centres[at] = np.bincount(bins, values, _BINS) / np.maximum(counts[at], 1)
         self._frequencies = counts / self.size
         counts[:, -1] = 0
-        apart = np.abs(centres[:, :, None] - centres[:, None, :])
+        moves = np.abs(centres[:, :, None] - centres[:, None, :])[:, None] / -_WIDTHS[:, None, None]
         # Clipped, since arithmetic on numbers too small for single precision is slow.
-        moves = np.exp(np.maximum(apart[:, None] / -_WIDTHS[:, None, None], -30))
+        np.exp(np.maximum(moves, -30, out=moves), out=moves)
         others = np.maximum(moves @ counts[:, None, :, None] - 1, 0.5)
         moves *= counts.sum(axis=1)[:, None, None, None] / others
         moves[:, :, -1] = moves[:, :, :, -1] = 1
@@ -51,7 +52,7 @@ class Linkage:
         if len(counts) < _BINS:
             return codes % _BINS
         bins = (np.cumsum(counts) - counts) * (_BINS - 1) // counts.sum()
-        if counts.max() > 1:
+        if np.count_nonzero(counts) < (1 - _TIED) * counts.sum():
             rarer = (np.bincount(bins, counts)[bins] - counts) / np.maximum(counts - 1, 1)
             rarer = np.append(np.where(counts > 1, rarer, 0), 0).astype(np.float32)
             self._exact[at] = codes.astype(np.int32), rarer[codes]

@@ -38,3 +38,15 @@ def searched(table, rule, **options):
         candidates = search.run()
     assert search.runs[rule].status != "errored", search.runs[rule].reason
     return candidates, search.runs[rule]
+
+
+def customers(rng, rows=900, task="binary", rate=0.3):
+    """Categories and whole numbers, in which no one pair of rows is beyond chance."""
+    table = pd.DataFrame({f"c{i}": rng.choice([*"abc"], rows) for i in range(6)})
+    table = table.assign(age=rng.integers(20, 70, rows), months=rng.integers(1, 60, rows))
+    labels = {
+        "binary": (rng.random(rows) < rate).astype(int),
+        "multiclass": rng.choice(["low", "mid", "high"], rows),
+        "numeric": rng.normal(size=rows).round(3),
+    }
+    return table.assign(y=labels[task])

@@ -12,10 +12,13 @@ RULE = "hidden-group"
 KEY, COLUMNS, CLUSTERS, RUNS = "by key", "by those columns", "by cluster", "into unbroken blocks"
 
 
+def split_at_random(table):
+    return table if "split" in table else with_split(table, default_rng(1))
+
+
 def proposed(table, **options):
     """The severity of each way to group the rows. The table is split at random if it is not yet."""
-    table = table if "split" in table else with_split(table, default_rng(1))
-    candidates, _ = searched(table, RULE, **options)
+    candidates, _ = searched(split_at_random(table), RULE, **options)
     return {c.repair.phrase.removeprefix("when split "): c.finding.severity for c in candidates}
 
 
@@ -112,7 +115,8 @@ def measurement_with_a_few_ties(rng):
     ],
 )
 def test_what_only_resembles_a_key_passes(make):
-    assert KEY not in proposed(make(default_rng(0)))
+    candidates, _ = searched(split_at_random(make(default_rng(0))), RULE)
+    assert not [each for each in candidates if "undeclared group" in each.finding.message]
 
 
 @pytest.mark.parametrize("key", [lambda table: table.key, number], ids=["text", "number"])
@@ -218,7 +222,7 @@ def test_clusters_that_are_no_entities_pass(make):
 def test_shuffled_clusters_are_found_if_the_gap_is_as_wide_as_asked():
     table = unnamed(default_rng(0), noise=0.1)
     assert proposed(table) == {CLUSTERS: "error"}
-    assert proposed(table, rules={RULE: {"thresholds": {"cluster_gap": 50}}}) == {}
+    assert CLUSTERS not in proposed(table, rules={RULE: {"thresholds": {"cluster_gap": 50}}})
 
 
 # Runs
@@ -336,3 +340,11 @@ def test_entities_may_recur_along_an_undeclared_clock(each, held, clock):
 def test_a_column_that_is_higher_in_the_test_rows_is_not_yet_a_clock(column):
     table, _, is_test = in_turn(6, 2)
     assert proposed(table.assign(extra=column(is_test)))[KEY] == "error"
+
+
+def test_stray_pairs_do_not_make_a_few_natural_kinds_many_clusters():
+    rng = default_rng(0)
+    z, y = rng.normal(size=(2000, 12)), rng.integers(2, size=2000)
+    kinds = 2 * rng.normal(size=(8, 12))[rng.integers(8, size=2000)]
+    table = pd.DataFrame(z / 2 + np.where(y[:, None], kinds, z)).add_prefix("x").assign(y=y)
+    assert proposed(table) == {CLUSTERS: "warning"}

@@ -4,8 +4,8 @@ import pytest
 from imblearn.over_sampling import ADASYN, SMOTE, SMOTENC, BorderlineSMOTE, RandomOverSampler
 from numpy.random import default_rng
 
-from tests.checks.related import findings, verdicts
-from tests.tables import SEEDS, audit, loans, with_split
+from tests.checks.related import customers, findings, verdicts
+from tests.tables import SEEDS, audit, loans, raised, with_split
 
 OVERSAMPLED = [("error", "oversampled-rows")]
 CATEGORIES = ["purpose", "branch"]
@@ -74,3 +74,24 @@ def test_a_column_that_follows_from_others_in_most_rows_lines_nothing_up(seed):
     leave = entry + stay + 60 * (rng.random(460) < 0.02)
     table = pd.DataFrame({"entry": entry, "stay": stay, "exit": leave, "y": rng.random(460) < 0.2})
     assert audit(with_split(table, rng), "oversampled-rows").verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("seed", "dummies"), [(0, {"dtype": bool}), (1, {"dtype": int, "drop_first": True}), (2, None)]
+)
+def test_smote_in_categories_and_whole_numbers(seed, dummies):
+    rng = default_rng(seed)
+    table = customers(rng, 1200, rate=0.15)
+    sampler = SMOTE() if dummies else SMOTENC([f"c{i}" for i in range(6)])
+    table = pd.get_dummies(table, **dummies) if dummies else table
+    for leaky in (with_split(resampled(sampler, table), rng), resampled(sampler, table)):
+        assert raised(audit(leaky, "oversampled-rows")) == [("error", "oversampled-rows", ())]
+    train = resampled(sampler, table[:800]).assign(split="train")
+    assert verdicts(pd.concat([train, table[800:].assign(split="test")])) == []
+
+
+def test_knots_are_thinned_out_for_an_honest_score():
+    rng = default_rng(0)
+    table = resampled(SMOTE(), pd.get_dummies(customers(rng, rate=0.15)))
+    (finding,) = audit(with_split(table, rng), "oversampled-rows", impact=True).findings
+    assert finding.impact.honest < finding.impact.leaky - 0.1

@@ -92,3 +92,38 @@ def test_a_copy_elsewhere_does_not_prove_that_a_class_of_commonplace_rows_was_re
     table.loc[idle, "x0":"x4"] = rng.integers(2, size=(idle.sum(), 5))
     table = pd.concat([with_copies(table[~idle], rng, 3), table[idle]])
     assert searched(table, RULE)[0] == []
+
+
+@pytest.mark.parametrize(
+    ("made", "values", "side", "found"),
+    [
+        pytest.param(400, (1, 48), "test", True, id="between the values of its class"),
+        pytest.param(400, (1, 48), "train", False, id="only in training"),
+        pytest.param(400, (1, 70), "test", False, id="beyond them"),
+        pytest.param(400, (np.pi, np.pi), "test", False, id="one fill"),
+        pytest.param(200, (1, 48), "test", False, id="the class stays small"),
+    ],
+)
+def test_one_unrounded_measurement_must_fill_its_class_up(made, values, side, found):
+    rng = default_rng(0)
+    table = pd.DataFrame({"age": np.arange(800) % 50, "y": np.arange(800) < 200})
+    more = pd.DataFrame({"age": rng.uniform(*values, made), "y": True, "split": side})
+    candidates, _ = searched(pd.concat([with_split(table, rng), more]), RULE)
+    assert [each.finding.rows_affected for each in candidates] == [made] * found
+
+
+SHAPES = {
+    "a rounded subspace": lambda z, rng: z[:, :4] @ rng.normal(size=(4, 12)),
+    "tight": lambda z, rng: z / 5,
+    "heavy tails": lambda z, rng: z * rng.lognormal(size=(len(z), 1)),
+    "mostly zeros": lambda z, rng: z * (rng.random(z.shape) < 0.15),
+    "mostly missing": lambda z, rng: np.where(rng.random(z.shape) < 0.5, np.nan, z),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_class_of_another_shape_passes(shape):
+    rng = default_rng(0)
+    z, y = rng.normal(size=(2000, 12)), rng.integers(2, size=2000)
+    table = pd.DataFrame(np.where(y[:, None], SHAPES[shape](z, rng), z).round(1)).add_prefix("x")
+    assert searched(with_split(table.assign(y=y), rng), RULE)[0] == []

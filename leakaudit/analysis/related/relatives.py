@@ -102,12 +102,12 @@ class RelativeSearch:
             parts.append((*ranked, np.count_nonzero(allowed, axis=1)))
         return Ranking(rows, *map(np.concatenate, zip(*parts, strict=True)))
 
-    def across(self, rows: np.ndarray) -> Ranking:
-        """Compares some of the `scored` rows with all that the split separates from them."""
+    def across(self, rows: np.ndarray, every: int = 1) -> Ranking:
+        """Compares some of the `scored` rows with all across the split, or with one in `every`."""
         reached = self._split.separates(np.unique(self._side[rows])[:, None], self._side)
         # Out of file order, which would decide between equal odds and may follow the label.
         others = np.random.default_rng(0).permutation(np.flatnonzero(reached.any(axis=0)))
-        return self._ranked(rows, others, across=True)
+        return self._ranked(rows, others[::every], across=True)
 
     def learn(self, ranking: Ranking) -> None:
         """Finds which columns relatives keep, from the pairs that stand out most."""

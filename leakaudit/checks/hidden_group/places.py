@@ -21,7 +21,7 @@ from leakaudit.stats.sampling import thinned
 from leakaudit.wording import as_code, listed
 
 _FEWEST_ROWS, _MOST_ROWS = 300, 5000
-_MOST_COLUMNS, _MOST_CLASSES, _MOST_PAIRS = 20, 3, 3
+_MOST_COLUMNS, _MOST_CLASSES, _MOST_PAIRS = 12, 3, 3
 _FEWEST_LEVELS = 100
 _LINE = 0.9  # columns that correlate more span no plane
 _TREND_BINS = 10
@@ -88,7 +88,8 @@ def _grouping(data: Dataset, names: list[str], likeness: float) -> Grouping:
     cuts = [np.nanquantile(frame[name].values, np.arange(1, _BLOCKS) / _BLOCKS) for name in names]
 
     def areas(rows: Frame) -> np.ndarray:
-        return joint_codes(*map(np.searchsorted, cuts, rows.matrix(names).T))
+        first, second = rows.matrix(names).T
+        return joint_codes(np.searchsorted(cuts[0], first), np.searchsorted(cuts[1], second))
 
     bands = (f"pd.qcut(df[{name!r}], {_BLOCKS}, labels=False, duplicates='drop')" for name in names)
     code = as_code(f"df[{area!r}] = {_BLOCKS} * " + " + ".join(bands))

@@ -26,6 +26,7 @@ _EXCESS = 1
 _LINKED = -1.7  # which leaves about as many rows as SMOTE was given
 _SCREEN_SHARE, _SHARE = 0.1, 0.15
 _PROBES = 600
+_THINNING, _FEWEST_COMPARED = 3, 200  # among fewer rows, natural kinds would look like knots
 _KEY_LEVELS, _KEY_SHARE = 50, 0.9
 
 
@@ -50,7 +51,16 @@ class _Class(NamedTuple):
 
     def refined(self) -> "_Class":
         self.search.learn(self.ranking)
-        return self._replace(ranking=self.search.across(thinned(self.search.scored, _PROBES)))
+        return _probed(self.at, self.search, _PROBES)
+
+
+def _probed(at: np.ndarray, search: RelativeSearch, count: int) -> _Class:
+    """The knots of a class that was grown manyfold stand out only among fewer of its rows."""
+    probes = thinned(search.scored, count)
+    tries = [_Class(at, search, search.across(probes))]
+    while tries[-1].ranking.compared.min() >= _THINNING * _FEWEST_COMPARED:
+        tries.append(_Class(at, search, search.across(probes, _THINNING ** len(tries))))
+    return max(tries, key=lambda each: each.share)
 
 
 def _large_classes(data: Dataset) -> list[_Class]:
@@ -62,8 +72,7 @@ def _large_classes(data: Dataset) -> list[_Class]:
     large, classes = data.coverage.first(large, _MOST_CLASSES, "large classes for knots"), []
     for at in (np.flatnonzero(frame.originals & (frame.y == label)) for label in large):
         if len(at) > RANKS and len((search := RelativeSearch(data, frame, at, names)).scored):
-            probes = thinned(search.scored, max(search.screen_size // len(large), RANKS // 2))
-            classes.append(_Class(at, search, search.across(probes)))
+            classes.append(_probed(at, search, max(search.screen_size // len(large), RANKS // 2)))
     return classes
 
 
