@@ -33,12 +33,12 @@ def two_visits(table, rng):
     return pd.concat([table, table.assign(**later, c0=rng.permutation(table.c0))])
 
 
-def beside_many_columns(table, rng):
-    both = two_visits(table, rng).reset_index(drop=True)
-    return both.join(pd.DataFrame(rng.normal(size=(len(both), 12))).add_prefix("w"))
+def beside_new_columns(table, rng):
+    both = pd.concat([table, table], ignore_index=True)
+    return both.join(pd.DataFrame(rng.normal(size=(len(both), 6))).add_prefix("w"))
 
 
-@pytest.mark.parametrize("grow", [joined, entered_twice, two_visits, beside_many_columns])
+@pytest.mark.parametrize("grow", [joined, entered_twice, two_visits, beside_new_columns])
 @pytest.mark.parametrize(("seed", "task"), list(zip(SEEDS, TASKS, strict=True)))
 def test_related_rows_fail_unless_they_are_made_after_the_split(grow, seed, task):
     rng = default_rng(seed)

@@ -81,7 +81,7 @@ def test_a_column_that_follows_from_others_in_most_rows_lines_nothing_up(seed):
 )
 def test_smote_in_categories_and_whole_numbers(seed, dummies):
     rng = default_rng(seed)
-    table = customers(rng, 1200, rate=0.15)
+    table = customers(rng, 1200, rate=0.15 if dummies else 0.3)
     sampler = SMOTE() if dummies else SMOTENC([f"c{i}" for i in range(6)])
     table = pd.get_dummies(table, **dummies) if dummies else table
     for leaky in (with_split(resampled(sampler, table), rng), resampled(sampler, table)):

@@ -9,7 +9,7 @@ from imblearn.over_sampling import SMOTE
 from numpy.random import default_rng
 
 from tests.checks.related import searched, with_copies
-from tests.tables import loans, with_split
+from tests.tables import SEEDS, loans, with_split
 
 RULE = "oversampled-rows"
 
@@ -127,3 +127,14 @@ def test_a_class_of_another_shape_passes(shape):
     z, y = rng.normal(size=(2000, 12)), rng.integers(2, size=2000)
     table = pd.DataFrame(np.where(y[:, None], SHAPES[shape](z, rng), z).round(1)).add_prefix("x")
     assert searched(with_split(table.assign(y=y), rng), RULE)[0] == []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_columns_that_are_equal_in_part_of_a_class_make_no_knots(seed):
+    """A time to relapse is the time of follow-up, unless there was a relapse."""
+    rng = default_rng(seed)
+    y, followed = rng.integers(2, size=2400), rng.exponential(1500, 2400)
+    is_censored = rng.random((4, 2400)) < np.where(y, 0.6, 0.05)
+    times = np.where(is_censored, followed, rng.exponential(1500, (4, 2400))).round()
+    table = pd.DataFrame(times.T).add_prefix("t").assign(kind=rng.integers(3, size=2400), y=y)
+    assert searched(with_split(table, rng), RULE)[0] == []

@@ -88,7 +88,7 @@ def _grouping(data: Dataset, names: list[str], likeness: float) -> Grouping:
     cuts = [np.nanquantile(frame[name].values, np.arange(1, _BLOCKS) / _BLOCKS) for name in names]
 
     def areas(rows: Frame) -> np.ndarray:
-        first, second = rows.matrix(names).T
+        first, second = (rows[name].values for name in names)
         return joint_codes(np.searchsorted(cuts[0], first), np.searchsorted(cuts[1], second))
 
     bands = (f"pd.qcut(df[{name!r}], {_BLOCKS}, labels=False, duplicates='drop')" for name in names)

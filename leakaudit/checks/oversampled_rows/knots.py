@@ -1,6 +1,7 @@
 """Synthetic rows that rounding or categories have moved off their lines: a class comes in knots.
 
-However they were made, such rows resemble their sources more than strangers of any class do.
+However they were made, such rows resemble their sources more than strangers do. A class can look
+knotted by its shape too, so the closest match must also give the label away.
 """
 
 from typing import NamedTuple
@@ -12,10 +13,18 @@ from leakaudit.analysis.candidate import Candidate, Thresholds, offenders
 from leakaudit.analysis.impact import Repair, measure
 from leakaudit.analysis.related.candidates import RESAMPLE_AFTER_SPLIT, whole_classes
 from leakaudit.analysis.related.chance import TESTS
-from leakaudit.analysis.related.relatives import RANKS, Ranking, RelativeSearch, compared_columns
+from leakaudit.analysis.related.relatives import (
+    RANKS,
+    RING,
+    Ranking,
+    RelativeSearch,
+    compared_columns,
+)
 from leakaudit.analysis.related.space import entity_keys
-from leakaudit.dataset import Dataset
+from leakaudit.analysis.screening import probe_values
+from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.findings import Finding, Impact
+from leakaudit.stats.coincidence import unexplained_columns
 from leakaudit.stats.sampling import thinned
 from leakaudit.stats.tails import binomial_tail
 from leakaudit.wording import counted
@@ -24,8 +33,10 @@ _MOST_CLASSES = 10
 _GROWN = 1 / 3  # of the largest class; dropping the copies shrinks a class that was made as large
 _EXCESS = 1
 _LINKED = -1.7  # which leaves about as many rows as SMOTE was given
-_SCREEN_SHARE, _SHARE = 0.1, 0.15
+_SHARE = 0.1  # of the probes
 _PROBES = 600
+_OWN_VARIANCE = 0.2
+_GIVEN_AWAY = 0.75  # how often the closest match has another label at most, against the next ones
 _THINNING, _FEWEST_COMPARED = 3, 200  # among fewer rows, natural kinds would look like knots
 _KEY_LEVELS, _KEY_SHARE = 50, 0.9
 
@@ -63,17 +74,35 @@ def _probed(at: np.ndarray, search: RelativeSearch, count: int) -> _Class:
     return max(tries, key=lambda each: each.share)
 
 
+def _own_columns(frame: Frame, at: np.ndarray, names: list[str]) -> list[str]:
+    """Where columns follow from others within a class, one coincidence would count many times."""
+    values = probe_values(frame, names, thinned(at, _PROBES)).T
+    levels = np.array([frame[name].distinct for name in names])
+    kept = unexplained_columns(values, np.argsort(-levels, kind="stable"), _OWN_VARIANCE)
+    # Censored times equal each other in only some of the rows, which no correlation shows.
+    fine = kept[levels[kept] >= _KEY_LEVELS]
+    cells = np.where(values == 0, np.nan, values).T[fine]
+    echoes = np.triu((cells[:, None] == cells).mean(axis=2) > _SHARE, 1).any(axis=0)
+    return [names[i] for i in kept[~np.isin(kept, fine[echoes])]]
+
+
 def _large_classes(data: Dataset) -> list[_Class]:
     frame = data.labelled
     sizes = np.bincount(frame.y.astype(int))
     large = [c for c in np.argsort(-sizes, kind="stable") if sizes[c] >= _GROWN * sizes.max()]
     if len(large) < 2 or not (names := compared_columns(data)):
         return []
-    large, classes = data.coverage.first(large, _MOST_CLASSES, "large classes for knots"), []
-    for at in (np.flatnonzero(frame.originals & (frame.y == label)) for label in large):
-        if len(at) > RANKS and len((search := RelativeSearch(data, frame, at, names)).scored):
-            classes.append(_probed(at, search, max(search.screen_size // len(large), RANKS // 2)))
-    return classes
+    large = data.coverage.first(large, _MOST_CLASSES, "large classes for knots")
+    members = [np.flatnonzero(frame.originals & (frame.y == label)) for label in large]
+    members = [at for at in members if len(at) > RANKS]
+    for at in members:
+        names = _own_columns(frame, at, names)
+    searches = [(at, RelativeSearch(data, frame, at, names)) for at in members]
+    return [
+        _probed(at, search, max(search.screen_size // len(members), RANKS // 2))
+        for at, search in searches
+        if len(search.scored)
+    ]
 
 
 def _control(classes: list[_Class]) -> _Class:
@@ -99,16 +128,37 @@ def _share_a_key(data: Dataset, each: _Class) -> bool:
     )
 
 
+def _gives_class_away(data: Dataset, each: _Class, limits: Thresholds) -> bool:
+    """Whether a row's closest match in any class has its label more often than the next do.
+
+    A class with a shape of its own, such as a subspace, gives all of those its label.
+    """
+    frame = data.labelled
+    at = np.flatnonzero(frame.originals)
+    search = RelativeSearch(data, frame, at, compared_columns(data))
+    ranking = search.across(np.searchsorted(at, each.at[each.ranking.rows]))
+    differs = frame.y[at[ranking.positions]] != frame.y[each.at[0]]
+    count, nearest, others = len(differs), differs[:, 0].sum(), differs[:, RING:].mean()
+    tail = binomial_tail(count - nearest, count, 1 - others)
+    return bool(nearest < _GIVEN_AWAY * others * count and tail < TESTS * limits["alpha"])
+
+
 def knots(data: Dataset, limits: Thresholds, rng: Generator) -> Candidate | None:
     if data.is_timed or entity_keys(data):
         return None  # records of an entity, and neighbours in time, come in knots too
     classes = _large_classes(data)
     if len(classes) < 2:
         return None
-    if max(each.share for each in classes) < max(_SCREEN_SHARE, 1.5 * _control(classes).share):
+    if max(each.share for each in classes) < max(_SHARE, 1.5 * _control(classes).share):
         return None
     control = _control(classes := [each.refined() for each in classes])
-    knotted = [c for c in classes if _is_knotted(c, control, limits) and not _share_a_key(data, c)]
+    knotted = [
+        c
+        for c in classes
+        if _is_knotted(c, control, limits)
+        and not _share_a_key(data, c)
+        and _gives_class_away(data, c, limits)
+    ]
     return _candidate(data, knotted, control, rng) if knotted else None
 
 
