@@ -130,6 +130,14 @@ def test_a_batch_must_go_with_the_label_and_mark_the_measurements(seed):
     assert proposed(with_split(batches(rng, confounded=False), rng)) == {}
 
 
+def test_the_rare_values_of_a_count_are_no_batches():
+    rng = default_rng(0)
+    count = np.where(np.arange(300) < 30, rng.integers(1, 40, 300), 0)
+    table = pd.DataFrame(rng.normal(size=(300, 9)) + 4 * (count > 0)[:, None]).add_prefix("x")
+    table = table.assign(count=count, y=rng.normal(size=300) + 3 * (count > 0))
+    assert proposed(with_split(table, rng)) == {}
+
+
 @pytest.mark.parametrize(("make", "groups"), [(sites_on_a_map, "area"), (batches, "lab")])
 def test_the_fix_holds_out_whole_areas_or_batches(make, groups):
     rng = default_rng(0)

@@ -17,7 +17,7 @@ from leakaudit.stats.association import label_columns, standardised
 from leakaudit.stats.grouping import dense_codes
 from leakaudit.stats.sampling import thinned
 
-_FEWEST_BATCHES, _MOST_BATCHES, _BATCH_ROWS = 3, 100, 8
+_FEWEST_BATCHES, _MOST_BATCHES, _BATCH_ROWS = 3, 100, 5
 _MOST_ROWS = 3000
 _FEWEST_SHIFTED, _ENOUGH_SHIFTED = 5, 15
 _SHIFT = 0.1  # of a measurement's variance among rows with the same label
@@ -33,11 +33,12 @@ def _explained(codes: np.ndarray, scaled: np.ndarray) -> np.ndarray:
 
 def batches(data: Dataset, rows: np.ndarray) -> Iterator[Grouping]:
     frame, rows = data.labelled, thinned(rows, _MOST_ROWS)
-    most = min(_MOST_BATCHES, len(rows) // _BATCH_ROWS)
     names = strongest(data, data.of_kind("text", "number", "date"), MOST_DIMENSIONS)
     labels = standardised(label_columns(frame.y[rows], data.has_classes))
-    for name in (n for n in names if _FEWEST_BATCHES <= frame[n].distinct <= most):
+    for name in (n for n in names if _FEWEST_BATCHES <= frame[n].distinct <= _MOST_BATCHES):
         codes = dense_codes(frame[name].codes[rows])
+        if np.median(np.bincount(codes)) < _BATCH_ROWS:
+            continue  # as in a count, whose large values occur once each
         if (confounded := _explained(codes, labels).mean()) < _CONFOUNDED:
             continue
         columns = measurements(data.without_columns([name]), frame)
