@@ -104,12 +104,14 @@ def test_a_copy_elsewhere_does_not_prove_that_a_class_of_commonplace_rows_was_re
         pytest.param(200, (1, 48), "test", False, id="the class stays small"),
     ],
 )
-def test_one_unrounded_measurement_must_fill_its_class_up(made, values, side, found):
+@pytest.mark.parametrize("decimals", [2, 12])
+def test_one_unrounded_measurement_must_fill_its_class_up(made, values, side, found, decimals):
     rng = default_rng(0)
     table = pd.DataFrame({"age": np.arange(800) % 50, "y": np.arange(800) < 200})
-    more = pd.DataFrame({"age": rng.uniform(*values, made), "y": True, "split": side})
+    ages = rng.uniform(*values, made).round(decimals)
+    more = pd.DataFrame({"age": ages, "y": True, "split": side})
     candidates, _ = searched(pd.concat([with_split(table, rng), more]), RULE)
-    assert [each.finding.rows_affected for each in candidates] == [made] * found
+    assert [each.finding.rows_affected for each in candidates] == [(ages % 1 > 0).sum()] * found
 
 
 SHAPES = {

@@ -17,15 +17,19 @@ _FILLED = 0.9  # of the largest class
 _FEWEST_VALUES = 20  # a mean that fills missing cells is one value
 
 
-def is_unrounded(points: np.ndarray) -> np.ndarray:
-    return np.abs(np.round(points, _DECIMALS) - points) > 0
+def is_unrounded(points: np.ndarray, decimals: int = _DECIMALS) -> np.ndarray:
+    return np.abs(np.round(points, decimals) - points) > 0
 
 
-def unrounded_in_one_class(frame: Frame, names: list[str], labels: list[int]) -> np.ndarray:
+def unrounded_in_one_class(
+    frame: Frame, names: list[str], labels: list[int], decimals: int = _DECIMALS
+) -> np.ndarray:
     """A mask of the columns that only some classes have rounded, which needs no neighbours."""
     members = (thinned(np.flatnonzero(frame.y == label), 100) for label in labels)
     probes = [probe_values(frame, names, at) for at in members if len(at) >= _FEWEST_ROWS]
-    shares = [is_unrounded(values).mean(axis=1) for values in probes] or [np.zeros(len(names))]
+    shares = [is_unrounded(values, decimals).mean(axis=1) for values in probes] or [
+        np.zeros(len(names))
+    ]
     # A class that has one value throughout, such as 0, was not rounded.
     varies = np.all([np.ptp(values, axis=1) > 0 for values in probes], axis=0)
     return varies & (np.min(shares, axis=0) == 0) & (np.max(shares, axis=0) > 0.1)
@@ -39,9 +43,11 @@ def unrounded(data: Dataset) -> Candidate | None:
     labels = np.flatnonzero(sizes >= _FILLED * sizes.max()).tolist()
     if len(labels) < 2 or not names:
         return None
-    for at in np.flatnonzero(unrounded_in_one_class(frame, names, labels)):
+    # Whole numbers show a mixture even after it was rounded to a few decimals.
+    masks = {each: unrounded_in_one_class(frame, names, labels, each) for each in (_DECIMALS, 0)}
+    for decimals, at in ((each, at) for each in masks for at in np.flatnonzero(masks[each])):
         values = frame[names[at]].values
-        made = is_unrounded(values)
+        made = is_unrounded(values, decimals)
         grown = np.unique(y[made]).tolist()
         scored = made & data.split.held_out(frame.side)
         if (
