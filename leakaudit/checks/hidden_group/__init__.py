@@ -6,6 +6,7 @@ reference model's score as it is.
 """
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from numpy.random import Generator
@@ -14,11 +15,14 @@ from leakaudit.analysis.advice import runs_forward
 from leakaudit.analysis.candidate import Candidate, Outcome, Skip, Thresholds
 from leakaudit.analysis.related.candidates import blaming
 from leakaudit.analysis.related.space import entity_keys
+from leakaudit.checks.hidden_group.batches import batches
 from leakaudit.checks.hidden_group.clocks import undeclared_clock
 from leakaudit.checks.hidden_group.clusters import clusters
+from leakaudit.checks.hidden_group.families import families
 from leakaudit.checks.hidden_group.fragments import whole_entities
 from leakaudit.checks.hidden_group.grouping import SURE, Grouping, Trait
 from leakaudit.checks.hidden_group.keys import keys
+from leakaudit.checks.hidden_group.places import places
 from leakaudit.checks.hidden_group.runs import runs
 from leakaudit.dataset import Dataset, RelatedRows
 from leakaudit.results.findings import Finding
@@ -32,19 +36,26 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     if data.roles.time and runs_forward(data, [data.roles.time]):
         raise Skip("entities may recur under a split by time")
     rows = _independent_rows(data)
-    if len(rows) < _FEWEST_ROWS:
+    distinct = rows[data.labelled.originals[rows]]
+    if len(distinct) < _FEWEST_ROWS:
         raise Skip("too few independent rows")
-    groupings = [each for find in (keys, clusters, runs) for each in find(data, rows, limits, rng)]
-    groupings.sort(key=lambda grouping: not grouping.certain)
-    groupings = whole_entities(data, [g for g in groupings if _is_shared(data, g, limits)])
+    searches = (find(data, distinct, limits, rng) for find in (keys, clusters, runs))
+    groupings = [each for each in chain(*searches) if _is_shared(data, each, limits)]
+    # Equal rows that are still here could be coincidences one by one, but count as a whole.
+    small = [*families(data, rows, rng)]
+    groupings += [each for each in small if each.certain]
+    # Mere hints would only echo an entity, or the drift that time-overlap judges.
+    if not (groupings or data.roles.time):
+        groupings = [*batches(data, distinct), *places(data, distinct), *small]
+    groupings = whole_entities(data, sorted(groupings, key=lambda each: not each.certain))
     found = filter(None, (_candidate(data, grouping) for grouping in groupings))
     return Outcome([*found], len(data.labelled))
 
 
 def _independent_rows(data: Dataset) -> np.ndarray:
-    """Positions in the labelled sample: no copies, and one row of each declared entity."""
+    """Positions in the labelled sample: one row of each declared entity."""
     frame = data.labelled
-    keep = frame.originals.copy()
+    keep = np.ones(len(frame), bool)
     for name in entity_keys(data):
         codes = frame.group_codes(name)
         keep &= representatives(codes)[codes] == np.arange(len(frame))

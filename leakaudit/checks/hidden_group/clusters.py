@@ -7,11 +7,16 @@ from numpy.random import Generator
 
 from leakaudit.analysis.advice import splitting
 from leakaudit.analysis.candidate import Thresholds
-from leakaudit.analysis.related.clusters import FEWEST_DIMENSIONS, cluster_edges, clusters_within
-from leakaudit.analysis.related.space import as_points, entity_keys, measurements
-from leakaudit.checks.hidden_group.grouping import SURE, Grouping, Trait
+from leakaudit.analysis.related.clusters import (
+    FEWEST_DIMENSIONS,
+    FEWEST_GROUPS,
+    cluster_edges,
+    clusters_within,
+)
+from leakaudit.analysis.related.space import as_points, measurements
+from leakaudit.checks.hidden_group.grouping import SURE, Grouping, Trait, whole_families
 from leakaudit.dataset import Dataset
-from leakaudit.stats.grouping import dense_codes, joint_codes, merged_codes, successive
+from leakaudit.stats.grouping import successive
 from leakaudit.stats.neighbours import exact_neighbours
 from leakaudit.stats.sampling import spaced, thinned
 
@@ -66,20 +71,18 @@ def _shared(
 
 
 def _grouping(data: Dataset, rows: np.ndarray, found: np.ndarray, label: Trait) -> Grouping:
-    frame, count = data.labelled, int((np.bincount(found) > 1).sum())
-    family = len(rows) + np.arange(len(frame))
-    family[rows] = found
-    # Copies, and the other rows of a declared entity, belong with the row that stood for them.
-    copies = joint_codes(frame.copy_codes, dense_codes(frame.y))
-    set_aside = [copies, *map(frame.group_codes, entity_keys(data))]
+    frame, sizes = data.labelled, np.bincount(found)
+    sizes = sizes[sizes > 1]
+    # A few natural kinds and some stray pairs are many clusters only by count.
+    count, effective = len(sizes), sizes.sum() ** 2 / (sizes @ sizes)
     return Grouping(
         frame,
-        merged_codes([family, *set_aside], len(frame)),
+        whole_families(data, rows, found),
         seen=f"The rows form {count:,} tight clusters whose labels are alike, "
         "as repeated records of an entity do.",
         fix="Restore the id of the entity, declare it with --group and split by it. Without one, "
         f"keep the clusters whole: {splitting(data)}.",
         phrase="when split by cluster",
         likeness=label.likeness(*successive(found)),
-        certain=count >= _MANY_CLUSTERS,
+        certain=count >= _MANY_CLUSTERS and effective >= FEWEST_GROUPS,
     )
