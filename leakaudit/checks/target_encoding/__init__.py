@@ -2,6 +2,8 @@
 
 A sample is screened for columns that could be codes. Each candidate is then rebuilt from the labels
 of whole categories, on all rows. It is blamed only if the rebuilt codes depend on scored labels.
+The columns that no formula rebuilds are tested for what any statistic or model of those labels
+leaves behind.
 """
 
 import math
@@ -12,9 +14,13 @@ from numpy.random import Generator
 
 from leakaudit.analysis.candidate import Outcome, Thresholds
 from leakaudit.analysis.screening import labelled_rows
-from leakaudit.checks.target_encoding.candidates import candidate, own_label_weight
+from leakaudit.checks.target_encoding.candidates import candidate, from_tests, own_label_weight
 from leakaudit.checks.target_encoding.proofs import Proof, prove
-from leakaudit.checks.target_encoding.screen import EncodingCandidate, screened
+from leakaudit.checks.target_encoding.screen import EncodingCandidate, comparisons, screened
+from leakaudit.checks.target_encoding.keyed import by_key
+from leakaudit.checks.target_encoding.keyless import without_key
+from leakaudit.checks.target_encoding.suspects import Table
+from dataclasses import replace
 from leakaudit.checks.target_encoding.tally import label_forms
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.findings import Severity
@@ -24,7 +30,9 @@ _CELLS_PER_PASS = 20_000_000
 
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
-    found = list(screened(data, label_forms(labelled_rows(data), data.coverage)))
+    sample_forms = label_forms(labelled_rows(data), data.coverage)
+    compared = list(comparisons(data))
+    found = list(screened(data, sample_forms, compared))
     needed = math.log(_TRIES_PER_COLUMN * max(len(found), 1) / limits["alpha"])
     alike: dict[tuple[Severity, bool], list[Proof]] = {}
     for frame, batch in _with_all_rows(data, found):
@@ -35,6 +43,13 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
             elif each.has_more_keys:
                 data.coverage.leave_out("Passed over the finer keys of columns that have many.")
     candidates = [candidate(data, proofs, severity) for (severity, _), proofs in alike.items()]
+    table = Table(data, sample_forms, [name for each in candidates for name in each.explains])
+    seen = list(by_key(table, compared, limits))
+    if seen:
+        table = replace(table, explained=[*table.explained, *(each.column for each in seen)])
+    seen += without_key(table, limits["alpha"], rng)
+    for severity in dict.fromkeys(each.severity for each in seen):
+        candidates.append(from_tests(data, [each for each in seen if each.severity == severity]))
     return Outcome(candidates, data.rows if found else len(data.sample))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from leakaudit.analysis.candidate import Candidate, offenders
 from leakaudit.analysis.impact import Repair
 from leakaudit.checks.target_encoding.proofs import Proof
+from leakaudit.checks.target_encoding.suspects import Dependence
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.findings import Chart, Finding, Severity
 from leakaudit.stats.grouping import group_means
@@ -65,7 +66,7 @@ def _consequence(proof: Proof, severity: Severity, alone: int) -> str:
     return f"For {counted(alone, 'scored row')}, the category holds no label but their own."
 
 
-def _fix(data: Dataset, proofs: Sequence[Proof]) -> str:
+def _fix(data: Dataset, proofs: Sequence[Proof] | Sequence[Dependence]) -> str:
     keys = dict.fromkeys(" with ".join(proof.key) or "the original category" for proof in proofs)
     how = "with sklearn.preprocessing.TargetEncoder inside the model's Pipeline"
     if data.is_timed:
@@ -136,3 +137,31 @@ def candidate(data: Dataset, proofs: Sequence[Proof], severity: Severity) -> Can
         refit = partial(_reencoded, data, keyed)
         repair = Repair("when encoded within the folds", columns, refit=refit, unused=keys)
     return Candidate(finding, repair, explains=columns)
+
+
+def _keyless_fix(data: Dataset, columns: Sequence[str], severity: Severity) -> str:
+    it = "it" if len(columns) == 1 else "them"
+    rows = "from training rows only, and out-of-fold for those"
+    if data.is_timed:
+        rows = "only from labels that were already known at each row's time"
+    fix = f"{it}: {dropping(columns)}. If you need {it}, compute {it} {rows}."
+    if severity == "error":
+        return f"Drop {fix}"
+    return f"Check the feature code with leakaudit run or leakaudit probe. If it used these labels, drop {fix}"
+
+
+def from_tests(data: Dataset, seen: Sequence[Dependence]) -> Candidate:
+    columns, severity = tuple(each.column for each in seen), seen[0].severity
+    accounts = {each.column: each.account for each in seen}
+    is_keyed = all(each.key for each in seen)
+    finding = Finding(
+        rule="target-encoding",
+        severity=severity,
+        columns=columns,
+        message=spelt_out(accounts),
+        fix=_fix(data, seen) if is_keyed else _keyless_fix(data, columns, severity),
+        evidence={"method": seen[0].method, "key": list(seen[0].key), "accounts": accounts},
+    )
+    # A column that is only suspected stays, since a later rule may prove more.
+    explains = columns if severity == "error" else ()
+    return Candidate(finding, Repair.dropping(columns), explains=explains)

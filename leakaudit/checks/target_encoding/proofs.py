@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from leakaudit.checks.target_encoding import leave_one_out
-from leakaudit.checks.target_encoding.noisy import noisy_rate
 from leakaudit.checks.target_encoding.ordering import orderings
 from leakaudit.checks.target_encoding.recipes import known_recipes
+from leakaudit.checks.target_encoding.extremes import extremes
 from leakaudit.checks.target_encoding.screen import EncodingCandidate, Key, key_codes
 from leakaudit.checks.target_encoding.tally import Match, Outcomes, Overall, Tally
 from leakaudit.dataset import Frame
@@ -62,11 +62,12 @@ def _matches(
     if key in candidate.falling_keys:
         yield leave_one_out.with_key(tally, tolerance)
         return
-    if key not in candidate.noisy_keys:
-        yield from known_recipes(tally, tolerance)
-        if (frame.roles.order,) not in candidate.keys:  # a trend orders periods honestly
-            yield from orderings(tally)
-    yield noisy_rate(tally) if key else leave_one_out.without_key(tally, tolerance)
+    yield from known_recipes(tally, tolerance)
+    if (frame.roles.order,) not in candidate.keys:  # a trend orders periods honestly
+        yield from orderings(tally)
+    yield from extremes(tally, tolerance)
+    if not key:
+        yield leave_one_out.without_key(tally, tolerance)
 
 
 def _proofs(

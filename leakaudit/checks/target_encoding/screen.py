@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +25,15 @@ _PROBE_ROWS, _COMPARED_ROWS, _FEWEST_COMPARED = 3000, 120, 8
 _LEAST_Z = 2.5  # K categories of noise give a code a z-score near the root of K
 _KEYS_PER_COLUMN = 3
 _MOST_DISTINCT = 0.85
-_NOISE = 0.35  # of the column's spread
+
+
+class Comparison(NamedTuple):
+    """A few rows, each with the first row of its category."""
+
+    key: Key
+    rows: np.ndarray
+    firsts: np.ndarray
+    categories: int
 
 
 @dataclass(frozen=True)
@@ -32,12 +41,11 @@ class EncodingCandidate:
     name: str
     keys: tuple[Key, ...]  # within whose categories the column is constant
     falling_keys: tuple[Key, ...]  # within whose categories it falls as the label rises
-    noisy_keys: tuple[Key, ...]  # within whose categories it varies only a little
     has_more_keys: bool
 
     @property
     def all_keys(self) -> tuple[Key, ...]:
-        return self.falling_keys + self.keys + self.noisy_keys
+        return self.falling_keys + self.keys
 
 
 def key_codes(frame: Frame, key: Key) -> np.ndarray:
@@ -59,26 +67,30 @@ def _keys(data: Dataset) -> Iterator[tuple[Key, np.ndarray]]:
         yield (a, b), joint_codes(frame[a].codes[:_PROBE_ROWS], frame[b].codes[:_PROBE_ROWS])
 
 
-def _keys_by_column(
-    data: Dataset, names: Sequence[str], values: np.ndarray, forms: Sequence[Outcomes]
-) -> list[list[list[Key]]]:
-    """Each column's constant, falling and noisy keys.
-
-    A few rows are compared with the first row of their category, in all columns at once.
-    """
-    found: list[list[list[Key]]] = [[[], [], []] for _ in names]
-    little = _NOISE * np.nan_to_num(data.moments.over(names).std())
+def comparisons(data: Dataset) -> Iterator[Comparison]:
     for key, codes in _keys(data):
         first = representatives(codes)[codes]
-        rows = thinned(np.flatnonzero(first != np.arange(len(codes))), _COMPARED_ROWS)
-        if len(rows) < _FEWEST_COMPARED:
-            continue  # every column is constant within an id
-        change = np.nan_to_num(values[rows] - values[first[rows]])
+        later = np.flatnonzero(first != np.arange(len(codes)))
+        if len(later) >= _FEWEST_COMPARED:  # every column is constant within an id
+            rows = thinned(later, _COMPARED_ROWS)
+            yield Comparison(key, rows, first[rows], len(codes) - len(later))
+
+
+def _keys_by_column(
+    names: Sequence[str],
+    values: np.ndarray,
+    forms: Sequence[Outcomes],
+    compared: Sequence[Comparison],
+) -> list[list[list[Key]]]:
+    """Each column's constant and falling keys."""
+    found: list[list[list[Key]]] = [[[], []] for _ in names]
+    for key, rows, firsts, _ in compared:
+        change = np.nan_to_num(values[rows] - values[firsts])
         level, falls = ~change.any(axis=0), np.zeros(len(names), bool)
         for form in forms:
-            opposite = -np.sign(form.values[rows] - form.values[first[rows]])[:, None]
+            opposite = -np.sign(form.values[rows] - form.values[firsts])[:, None]
             falls |= (np.sign(change) == opposite).mean(axis=0) > 0.95
-        kind = np.select([level, falls, np.abs(change).mean(axis=0) < little], [0, 1, 2], -1)
+        kind = np.select([level, falls], [0, 1], -1)
         for index in np.flatnonzero(kind >= 0).tolist():
             known = found[index][kind[index]]
             # A pair adds only time where one of its columns is a key already.
@@ -96,7 +108,7 @@ def _follows_label(values: np.ndarray, forms: Sequence[Outcomes]) -> np.ndarray:
     return z > _LEAST_Z
 
 
-def screened(data: Dataset, forms: Sequence[Outcomes]) -> Iterator[EncodingCandidate]:
+def screened(data: Dataset, forms: Sequence[Outcomes], compared: Sequence[Comparison]) -> Iterator[EncodingCandidate]:
     """The columns that are worth the time of a proof. Passing this screen is no evidence."""
     frame = data.labelled
     names = shortlist(data, features_of_kind(data, "number"), _MOST_COLUMNS)
@@ -104,17 +116,15 @@ def screened(data: Dataset, forms: Sequence[Outcomes]) -> Iterator[EncodingCandi
     for name, follows, by_kind in zip(
         names,
         _follows_label(values, forms),
-        _keys_by_column(data, names, values, forms),
+        _keys_by_column(names, values, forms, compared),
         strict=True,
     ):
         column = frame[name]
         known = ~np.isnan(column.values)
-        constant, falling, noisy = (tuple(keys[:_KEYS_PER_COLUMN]) for keys in by_kind)
+        constant, falling = (tuple(keys[:_KEYS_PER_COLUMN]) for keys in by_kind)
         keys = tuple(
             k for k in constant if determines(key_codes(frame, k)[known], column.codes[known])
         )
-        # Only a class rate can be proven through noise.
-        noisy = noisy if follows and data.has_classes and abs(np.nanmean(column.values)) < 1 else ()
         like_mean = not column.is_whole and any(
             resembles_mean(column.values[known], form.values[known]) for form in forms
         )
@@ -122,11 +132,9 @@ def screened(data: Dataset, forms: Sequence[Outcomes]) -> Iterator[EncodingCandi
             repeats = not column.is_whole and column.distinct < len(frame) / 10
         else:
             repeats = 2 < column.distinct < _MOST_DISTINCT * known.sum()
-        if falling or noisy or like_mean or (follows and (keys or repeats)):
-            # A rare flag seems constant or noisy within any key, which is not worth a remark.
-            plausible = (keys, falling, noisy if like_mean else ())
+        if falling or like_mean or (follows and (keys or repeats)):
             has_more = any(
                 len(every) > len(tried) == _KEYS_PER_COLUMN
-                for every, tried in zip(by_kind, plausible, strict=True)
+                for every, tried in zip(by_kind, (keys, falling), strict=True)
             )
-            yield EncodingCandidate(name, keys, falling, noisy, has_more)
+            yield EncodingCandidate(name, keys, falling, has_more)

@@ -14,6 +14,7 @@ _MOST_CLASSES = 12
 _TINY_CATEGORY = 4
 _BALANCED_SHARE = 0.75
 _SQRT_TWO_PI = 2.5066
+_LOGGED = "log1p of the label"
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,13 @@ class Outcomes:
     step: float  # the grid that the values lie on; 0 if none
     is_indicator: bool = False
     form: str = "label"
+    code: int = 0  # of the class that is indicated
+
+    def of(self, frame: Frame) -> np.ndarray:
+        """The same form of the label, for other rows."""
+        if self.is_indicator:
+            return (frame.y == self.code).astype(float)
+        return np.log1p(frame.y.clip(0)) if self.form == _LOGGED else frame.y
 
 
 class Overall(NamedTuple):
@@ -40,13 +48,13 @@ def label_forms(frame: Frame, coverage: Coverage) -> list[Outcomes]:
     if frame.label.task == "numeric":
         forms.append(Outcomes(frame.y, column.step))
         if frame.y.min() >= 0:
-            forms.append(Outcomes(np.log1p(frame.y), 0, form="log1p of the label"))
+            forms.append(Outcomes(np.log1p(frame.y), 0, form=_LOGGED))
         return forms
     counts = np.bincount(frame.y.astype(int))
     commonest = coverage.first(np.argsort(-counts).tolist(), _MOST_CLASSES, "classes")
     for code in sorted(commonest, reverse=True):
         form = "label" if frame.label.task == "binary" else "share of one class"
-        forms.append(Outcomes((frame.y == code).astype(float), 1, True, form))
+        forms.append(Outcomes((frame.y == code).astype(float), 1, True, form, code))
     if not np.array_equal(column.values, forms[0].values):
         forms.append(Outcomes(column.values, column.step))
     return forms

@@ -1,0 +1,174 @@
+"""Any statistic of the label by key, also with noise added or mixed with other columns."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from leakaudit.analysis.candidate import Thresholds
+from leakaudit.checks.target_encoding.cancellation import Fit, Pairs, cancellation, clocks, fitted
+from leakaudit.checks.target_encoding.screen import Comparison, Key, key_codes
+from leakaudit.checks.target_encoding.suspects import (
+    Dependence,
+    Suspect,
+    Table,
+    additive_model,
+    orthonormal,
+    residual,
+    tamed,
+)
+from leakaudit.dataset import Frame
+from leakaudit.results.findings import Severity
+from leakaudit.stats.association import standardised
+from leakaudit.stats.grouping import dense_codes, determines, group_means, successive
+from leakaudit.stats.hashing import uniform
+from leakaudit.stats.tails import gamma_lower_tail, normal_tail
+
+_FEWEST_CATEGORIES = 20  # fewer cannot cancel by more than 3 standard errors
+_ALIKE = 0.3  # a correlation within categories, 3 standard errors for the rows compared
+_HINT_Z = 1.5
+_LEFT_OF_TOTALS = 0.5
+_KEYS_PER_COLUMN = 3
+_MOST_ROWS, _MOST_PARTNERS = 6000, 100
+_SHARED = 0.5  # of its variance; a feature that the key explains so well may be another code
+
+
+def _alike(suspects: Sequence[Suspect], compared: Sequence[Comparison]) -> list[list[Key]]:
+    """For each column, the keys whose rows resemble each other in it."""
+    both = np.array([part for each in suspects for part in (each.values, each.unexplained)]).T
+    keys: list[list[Key]] = [[] for _ in suspects]
+    for key, rows, others, categories in compared:
+        if categories >= _FEWEST_CATEGORIES:
+            one, other = both[rows].clip(-3, 3), both[others].clip(-3, 3)
+            is_alike = 2 * (one * other).sum(axis=0) > _ALIKE * (one**2 + other**2).sum(axis=0)
+            for index in np.flatnonzero(is_alike.reshape(-1, 2).any(axis=1)):
+                if suspects[index].name not in key:
+                    keys[index].append(key)
+    return keys
+
+
+def _categories(frame: Frame, key: Key) -> np.ndarray:
+    """Dense codes, in which a row without a key stands alone."""
+    present = np.all([frame[name].present for name in key], axis=0)
+    return dense_codes(np.where(present, key_codes(frame, key), -1 - np.arange(len(frame))))
+
+
+def _hint(suspect: Suspect, label: np.ndarray, codes: np.ndarray) -> float:
+    """A rough, quick form of the test, on all pairs and without the other features."""
+    terms = np.column_stack([suspect.values, suspect.unexplained]).clip(-3, 3)
+    miss = label - terms @ np.linalg.lstsq(terms, label, rcond=None)[0]
+    miss -= miss.mean()
+    total, squares, fourths = (np.bincount(codes, miss**power) for power in (1, 2, 4))
+    weight = 1 / np.bincount(codes)
+    return float(weight @ (squares - total**2) / np.sqrt(2 * weight**2 @ (squares**2 - fourths)))
+
+
+def _pairs(codes: np.ndarray) -> tuple[Pairs, np.ndarray]:
+    """The pairs within each category, and each row's place in its category."""
+    order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
+    place = np.empty(len(codes), int)
+    place[order] = np.arange(len(codes)) - (np.cumsum(sizes) - sizes)[codes[order]]
+    lags = range(1, max(min(sizes.max(), _MOST_PARTNERS), 2))
+    later = [np.flatnonzero(place[order] >= lag) for lag in lags]
+    first = order[np.concatenate(later)]
+    second = order[np.concatenate([at - lag for at, lag in zip(later, lags, strict=True)])]
+    return Pairs(first, second, 1 / sizes[codes[first]]), place
+
+
+def _whole_categories(table: Table, key: Key) -> Frame:
+    """A sample of rows would hold few pairs."""
+    data, share = table.data, _MOST_ROWS / table.data.rows
+    names = [*table.names, *key, *filter(None, [data.roles.order])]
+    if share >= 1 and not data.sampled:
+        return table.frame
+
+    def is_chosen(frame: Frame) -> np.ndarray:
+        has_key = np.all([frame[name].present for name in key], axis=0)
+        return frame.is_labelled() & has_key & (uniform(frame.hashed(key)) < share)
+
+    return data.fetch(names, is_chosen)
+
+
+def _likeness(matrix: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Each column's correlation between rows of one category."""
+    one, other = (standardised(matrix[rows]) for rows in successive(codes))
+    return np.where((one == other).all(axis=0), 1, (one * other).mean(axis=0))
+
+
+def _totals(fit: Fit, codes: np.ndarray, scored: np.ndarray) -> tuple[float, float]:
+    """The variance of the categories' total errors, as a share of that for independent rows.
+
+    And its chance. Whatever the column knows of other rows, the scored rows add their own noise.
+    """
+    miss, size = fit.label - fit.predicted, np.bincount(codes)
+    mean, held = group_means(codes, miss), np.bincount(codes, scored)
+    used = (size > 1) & (held > 0)
+    noise = (np.bincount(codes, (miss - mean[codes]) ** 2) / (size - 1))[used]
+    seen, of_scored = (size * mean**2)[used].sum(), noise * (held / size)[used]
+    levelled = sum(np.bincount(codes, term)[used] ** 2 / size[used] for term in fit.basis.T)
+    kept = 1 - np.average(levelled, weights=noise + 1e-300)  # of the totals, after the fit
+    if kept * used.sum() < _FEWEST_CATEGORIES / 2:
+        return np.inf, 1
+    # The noise is an estimate too, which costs half the degrees of freedom.
+    shape = kept * of_scored.sum() ** 2 / (of_scored @ of_scored) / 4
+    left = seen / (kept * noise.sum())
+    if not left < _LEFT_OF_TOTALS:
+        return left, 1
+    return left, gamma_lower_tail(shape, shape * seen / (kept * of_scored.sum()))
+
+
+def _tested(
+    table: Table, suspect: Suspect, key: Key, alpha: float, limits: Thresholds
+) -> Dependence | None:
+    frame = _whole_categories(table, key)
+    frame = frame.take(~np.isnan(frame[suspect.name].values))
+    codes = _categories(frame, key)
+    if np.count_nonzero(np.bincount(codes) > 1) < _FEWEST_CATEGORIES:
+        return None
+    column, sizes = frame[suspect.name], np.bincount(codes)[codes]
+    label = tamed(suspect.form.of(frame)[:, None])[:, 0]
+    names = [name for name in table.names if name not in (*key, suspect.name)]
+    own, *others = _likeness(frame.matrix([suspect.name, *names]), codes)
+    # Of a feature and its sum with a code, each unmixes the other. The sum is the more alike.
+    discrete = (frame[name] for name in names if frame[name].is_discrete)
+    crossed = [each.codes for each in discrete if not determines(codes, each.codes)]
+    names = [name for name, alike in zip(names, others, strict=True) if alike < min(own, _SHARED)]
+    pairs, place = _pairs(codes)
+    # A row's place stands for a season that no column names, and the size for the odds of a race.
+    basis, features = additive_model(frame, names, label, column.values, [place, sizes, *crossed])
+    # A mean of labels holds the mean of what the features predict, which is no leak.
+    expected = group_means(codes, label - residual(label, basis))[codes]
+    fit = fitted(label, column, orthonormal(np.column_stack([basis, expected])), features)
+    scored = table.data.split.held_out(frame.side)
+    seen = cancellation(fit, pairs, scored, clocks(table.data, frame, names))
+    left, chance = _totals(fit, codes, scored)
+    import os
+    if os.environ.get("DBG"): print("  key", suspect.name, key, round(seen.z,1), seen.is_mutual, round(left,2), f"{chance:.0e}")
+    chance = min(normal_tail(seen.z), chance if seen.is_mutual and seen.z > _HINT_Z else 1)
+    if not (chance < alpha and left < 1):
+        return None
+    # The mean of a strong feature that was then dropped cancels a part of the totals too.
+    is_sure = left < _LEFT_OF_TOTALS and np.mean(1 / sizes) * limits["large_category"] > 1
+    account = (
+        f"{suspect.name} {'holds' if left < _LEFT_OF_TOTALS else 'seems to hold'} the labels of "
+        f"each {' and '.join(key)}, the scored rows' included. Its errors cancel among rows that "
+        f"share one: their totals have {left:.0%} of the variance that independent rows would "
+        f"give ({scored.sum():,} scored rows tested)."
+    )
+    severity: Severity = "error" if is_sure else "warning"
+    return Dependence(suspect.name, severity, account, "errors cancel by key", key)
+
+
+def by_key(
+    table: Table, compared: Sequence[Comparison], limits: Thresholds
+) -> Iterator[Dependence]:
+    alike = _alike(table.suspects, compared) if table.suspects else []
+    for suspect, keys in zip(table.suspects, alike, strict=True):
+        label = tamed(suspect.form.values[:, None])[:, 0] if keys else suspect.values
+        hints = {key: _hint(suspect, label, _categories(table.frame, key)) for key in keys}
+        keys = sorted((key for key in keys if hints[key] > _HINT_Z), key=lambda key: -hints[key])
+        # A finer key holds fewer of the same pairs.
+        keys = [k for at, k in enumerate(keys) if not any(set(a) < set(k) for a in keys[:at])]
+        keys = table.data.coverage.first(keys, _KEYS_PER_COLUMN, "keys of a column")
+        alpha = limits["alpha"] / _KEYS_PER_COLUMN
+        found = filter(None, (_tested(table, suspect, key, alpha, limits) for key in keys))
+        yield from sorted(found, key=lambda each: each.severity != "error")[:1]
