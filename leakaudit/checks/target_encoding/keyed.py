@@ -25,8 +25,8 @@ from leakaudit.stats.tails import gamma_lower_tail, normal_tail
 
 _FEWEST_CATEGORIES = 20  # fewer cannot cancel by more than 3 standard errors
 _ALIKE = 0.3  # a correlation within categories, 3 standard errors for the rows compared
-_HINT_Z = 1.5
-_LEFT_OF_TOTALS = 0.5
+_HINT_Z, _LEAST_ALIKE_Z = 1.5, 2
+_LEFT_OF_TOTALS = 1 / 3  # an honest mean would need a feature that explains the rest of the label
 _KEYS_PER_COLUMN = 3
 _MOST_ROWS, _MOST_PARTNERS = 6000, 100
 _SHARED = 0.5  # of its variance; a feature that the key explains so well may be another code
@@ -52,14 +52,16 @@ def _categories(frame: Frame, key: Key) -> np.ndarray:
     return dense_codes(np.where(present, key_codes(frame, key), -1 - np.arange(len(frame))))
 
 
-def _hint(suspect: Suspect, label: np.ndarray, codes: np.ndarray) -> float:
+def _hint(suspect: Suspect, codes: np.ndarray) -> float:
     """A rough, quick form of the test, on all pairs and without the other features."""
-    terms = np.column_stack([suspect.values, suspect.unexplained]).clip(-3, 3)
-    miss = label - terms @ np.linalg.lstsq(terms, label, rcond=None)[0]
-    miss -= miss.mean()
-    total, squares, fourths = (np.bincount(codes, miss**power) for power in (1, 2, 4))
-    weight = 1 / np.bincount(codes)
-    return float(weight @ (squares - total**2) / np.sqrt(2 * weight**2 @ (squares**2 - fourths)))
+    label, *columns = tamed(np.array([suspect.form.values, suspect.values, suspect.unexplained]).T).T
+    weight, scores = 1 / np.bincount(codes), []
+    for column in columns:
+        miss = label - column * (column @ label) / len(label)
+        total, squares, fourths = (np.bincount(codes, miss**power) for power in (1, 2, 4))
+        error = np.sqrt(2 * weight**2 @ (squares**2 - fourths))
+        scores.append(float(weight @ (squares - total**2) / error))
+    return max(scores)
 
 
 def _pairs(codes: np.ndarray) -> tuple[Pairs, np.ndarray]:
@@ -129,15 +131,18 @@ def _tested(
     names = [name for name in table.names if name not in (*key, suspect.name)]
     own, *others = _likeness(frame.matrix([suspect.name, *names]), codes)
     # Of a feature and its sum with a code, each unmixes the other. The sum is the more alike.
+    if own * np.sqrt(len(frame) - codes.max()) < _LEAST_ALIKE_Z:
+        return None
     discrete = (frame[name] for name in names if frame[name].is_discrete)
     crossed = [each.codes for each in discrete if not determines(codes, each.codes)]
     names = [name for name, alike in zip(names, others, strict=True) if alike < min(own, _SHARED)]
     pairs, place = _pairs(codes)
-    # A row's place stands for a season that no column names, and the size for the odds of a race.
-    basis, features = additive_model(frame, names, label, column.values, [place, sizes, *crossed])
-    # A mean of labels holds the mean of what the features predict, which is no leak.
+    # A row's place stands for a season that no column names.
+    basis, features = additive_model(frame, names, label, column.values, [place, *crossed])
+    # Neither the mean of what the features predict is a leak, nor the number of rivals.
     expected = group_means(codes, label - residual(label, basis))[codes]
-    fit = fitted(label, column, orthonormal(np.column_stack([basis, expected])), features)
+    basis = orthonormal(np.column_stack([basis, expected, 1 / sizes, np.log(sizes)]))
+    fit = fitted(label, column, basis, features)
     scored = table.data.split.held_out(frame.side)
     seen = cancellation(fit, pairs, scored, clocks(table.data, frame, names))
     left, chance = _totals(fit, codes, scored)
@@ -163,8 +168,7 @@ def by_key(
 ) -> Iterator[Dependence]:
     alike = _alike(table.suspects, compared) if table.suspects else []
     for suspect, keys in zip(table.suspects, alike, strict=True):
-        label = tamed(suspect.form.values[:, None])[:, 0] if keys else suspect.values
-        hints = {key: _hint(suspect, label, _categories(table.frame, key)) for key in keys}
+        hints = {key: _hint(suspect, _categories(table.frame, key)) for key in keys}
         keys = sorted((key for key in keys if hints[key] > _HINT_Z), key=lambda key: -hints[key])
         # A finer key holds fewer of the same pairs.
         keys = [k for at, k in enumerate(keys) if not any(set(a) < set(k) for a in keys[:at])]

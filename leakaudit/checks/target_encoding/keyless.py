@@ -12,6 +12,7 @@ from leakaudit.checks.target_encoding.suspects import Dependence, Suspect, Table
 
 _MOST_PREDICTIONS = 6
 _ADDS, _EXPLAINED = 0.25, 0.1  # a partial correlation, and a share of variance
+_AS_STRONG = 0.7
 _DIVISORS_BY_CHANCE = 20  # as for counts of up to 4
 
 
@@ -34,6 +35,11 @@ def _counts_own_label(table: Table, suspect: Suspect, alpha: float) -> Dependenc
     return Dependence(suspect.name, "warning", account, "count of one class")
 
 
+def _rivals(other: Suspect, suspect: Suspect) -> bool:
+    """Whether `other` follows the label about as well, and may be made of the features too."""
+    return other.explained > _EXPLAINED and other.strength > _AS_STRONG * suspect.strength
+
+
 def without_key(table: Table, alpha: float, rng: Generator) -> Iterator[Dependence]:
     found = {each.column: each for each in components(table, alpha, rng)}
     for suspect in table.suspects:
@@ -47,14 +53,14 @@ def without_key(table: Table, alpha: float, rng: Generator) -> Iterator[Dependen
         if each.prediction is None and each.partial > _ADDS and each.explained > _EXPLAINED
     ]
     tested = table.data.coverage.first(predictions, _MOST_PREDICTIONS, "possible predictions")
-    for suspect in (*tested, *rescaled):
-        aside = {suspect.name, *found, *(each.name for each in predictions)}
-        names = [name for name in table.names if name not in aside and not table.frame[name].is_id]
-        if suspect.name in found or not names:
-            continue
-        share = alpha / (len(tested) + len(rescaled))
-        if seen := by_neighbours(table, suspect, names, share) or in_sample(
-            table, suspect, names, share, rng
-        ):
+    share = alpha / max(len(tested) + len(rescaled), 1)
+    for suspect in (each for each in (*tested, *rescaled) if each.name not in found):
+        rest = (name for name in table.names if name not in (suspect.name, *found))
+        names = [name for name in rest if not table.frame[name].is_id]
+        # The predictions of two models would each excuse the other.
+        rivals = {each.name for each in predictions if _rivals(each, suspect)}
+        names = [name for name in names if name not in rivals]
+        seen = by_neighbours(table, suspect, names, share)
+        if seen := seen or in_sample(table, suspect, names, share, rng):
             found[suspect.name] = seen
     return iter(found.values())

@@ -32,7 +32,9 @@ def _overshoot(terms: np.ndarray, y: np.ndarray) -> tuple[float, float]:
     solved = np.linalg.pinv(terms * scale[:, None]) * scale
     weights = solved @ y
     errors = np.linalg.norm(solved * (y - terms @ weights), axis=1)
-    return weights[0], min((weights[0] - 1 - _OVERSHOOT) / errors[0], -weights[1] / errors[1])
+    # A prediction that is all but constant falls as the label that was left out rises.
+    against = min(-weights[1], weights[0])
+    return weights[0], min((weights[0] - 1 - _OVERSHOOT) / errors[0], against / errors[1])
 
 
 def in_sample(
@@ -45,7 +47,7 @@ def in_sample(
     """
     frame, y, column = table.frame, suspect.form.values, suspect.prediction
     scored = table.data.split.held_out(frame.side) & frame[suspect.name].present
-    if column is None or scored.sum() < _FEWEST_ROWS:
+    if column is None or scored.sum() < _FEWEST_ROWS or suspect.explained < 0:
         return None
     basis, _ = additive_model(frame, names, y, column)
     left_out = y - residual(y, basis) / (1 - (basis**2).sum(axis=1)).clip(0.1)
@@ -60,7 +62,8 @@ def in_sample(
     if normal_tail(z) > alpha:
         return None
     # An honest model of a curved relation overshoots an additive one too, but adds nothing new.
-    measured = measure(table.data, Repair.dropping([suspect.name]), rng)
+    data = table.data.without_columns(set(table.data.features) - {suspect.name, *names})
+    measured = measure(data, Repair.dropping([suspect.name]), rng)
     if not (measured and (measured.material or measured.likely)):
         return None
     account = (
@@ -89,9 +92,8 @@ def components(table: Table, alpha: float, rng: Generator) -> Iterator[Dependenc
     frame, names, rows = table.frame, table.features, len(table.frame)
     steps = min(_STEPS, len(names) // 2, rows // 4)
     is_wide = len(names) > max(_COLUMNS_PER_ROW * rows, _STEPS) and not table.data.sampled
-    ties = {s: abs(s.values @ s.form.values) / (rows * s.form.values.std()) for s in table.suspects}
-    best = max(ties, key=ties.__getitem__, default=None)
-    if not is_wide or best is None or ties[best] < _STRONG:
+    best = max(table.suspects, key=lambda each: each.strength, default=None)
+    if not is_wide or best is None or best.strength < _STRONG:
         return
     # Among fewer columns than rows, a component shows as a sum of the others.
     if len(names) == len(table.names) and best.explained + len(names) / rows < 0.99:

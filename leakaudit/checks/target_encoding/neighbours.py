@@ -1,7 +1,7 @@
 """Columns made of the labels of the nearest rows, the row itself among them."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -16,14 +16,14 @@ from leakaudit.checks.target_encoding.suspects import (
 )
 from leakaudit.dataset import ColumnProfile, Frame
 from leakaudit.stats.association import standardised
-from leakaudit.stats.neighbours import exact_neighbours
-from leakaudit.stats.sampling import thinned
+from leakaudit.stats.neighbours import exact_neighbours, squared_distances
+from leakaudit.stats.sampling import spaced, thinned
 from leakaudit.stats.tails import normal_tail
 
 _PROBE_ROWS, _TESTED_ROWS, _BATCH = 150, 1500, 250
 _MOST_NEIGHBOURS = 50
-_MOST_DUMMIES, _MOST_PLANES = 100, 30
-_FINE_LEVELS = 30
+_MOST_DUMMIES, _MOST_PLANES = 100, 50
+_SMOOTH_Z, _PLANE_ROWS = 2.5, 30  # in a plane, neighbours share most of their neighbours
 _MATCHED_SHARE, _FEWEST_TESTED = 0.85, 20
 _COARSEST = 0.012  # of the label's spread, which allows for shares with two decimals
 _LEAST_TIE = 0.3  # a partial correlation, 3 standard errors for the probe
@@ -31,31 +31,48 @@ _LEAST_TIE = 0.3  # a partial correlation, 3 standard errors for the probe
 Space = tuple[str, np.ndarray]  # what a message calls it, and the rows as points
 
 
-def _spaces(frame: Frame, names: Sequence[str], thorough: bool) -> Iterator[Space]:
-    """The usual ways to measure distance. Coordinates are mostly columns side by side."""
-    numbers = [name for name in names if frame[name].kind == "number"]
-    texts = [frame[name] for name in names if frame[name].kind == "text"]
+def _is_smooth(points: np.ndarray, column: np.ndarray, count: int) -> bool:
+    """Whether the nearest row has a like value, in so many rows. This spares most searches."""
+    rows = spaced(len(points), count)
+    squared = squared_distances(points[rows], points)
+    squared[np.arange(len(rows)), rows] = np.inf
+    one, other = standardised(column[np.column_stack([rows, squared.argmin(axis=1)])]).T
+    return bool(one @ other > _SMOOTH_Z * np.sqrt(len(rows)))
+
+
+def _scalings(frame: Frame, names: Sequence[str], thorough: bool) -> Iterator[Space]:
+    """The usual ways to measure distance."""
+    numbers = [name for name in names if frame[name].kind != "text"]
+    texts = [name for name in names if frame[name].kind == "text"]
     plain = frame.matrix(numbers)
-    sets = [("the numeric features", plain)] if numbers else []
-    if texts:
-        sets.append(("the other features", frame.matrix(names)))
-    dummies = [c.codes[:, None] == range(c.distinct) for c in texts if c.distinct <= _MOST_DUMMIES]
-    if dummies and thorough:
-        sets.append(("the other features", np.hstack([plain, *dummies])))
-    for what, matrix in sets:
-        scaled = standardised(matrix)
+    coded = [frame.matrix(texts)] if texts else []
+    few = [frame[name] for name in texts if frame[name].distinct <= _MOST_DUMMIES]
+    if few and thorough:
+        coded.append(np.hstack([each.codes[:, None] == range(each.distinct) for each in few]))
+    for codes in [*coded, *([plain[:, :0]] if numbers else [])]:
+        what = "the other features" if codes.size else "the numeric features"
+        scaled = standardised(matrix := np.hstack([plain, codes]))
         yield what, scaled
         if thorough:
-            yield what, scaled * np.nan_to_num(np.nanstd(matrix, axis=0))
+            yield what, np.nan_to_num(matrix)
             yield what, scaled / np.maximum(np.ptp(scaled, axis=0), 1)
-            if matrix is not plain:
-                kept = np.nan_to_num(matrix[:, len(numbers) :])
-                yield what, np.hstack([scaled[:, : len(numbers)], kept])
-    fine = [name for name in numbers if thorough and frame[name].distinct > _FINE_LEVELS]
-    for plane in [*pairwise(fine)][-_MOST_PLANES:]:
+        if thorough and codes.size:
+            yield what, np.hstack([scaled[:, : len(numbers)], np.nan_to_num(codes)])
+
+
+def _spaces(table: Table, suspect: Suspect, names: Sequence[str]) -> Iterator[Space]:
+    """Those in which the column is smooth. Coordinates are mostly columns side by side."""
+    frame, thorough = table.frame, suspect.prediction is not None and not table.data.sampled
+    for what, points in _scalings(frame, names, thorough):
+        if _is_smooth(points, suspect.values, _PROBE_ROWS):
+            yield what, points
+    fine = [name for name in names if thorough and frame[name].kind == "number"]
+    fine = [name for name in fine if not frame[name].is_whole]
+    for plane in table.data.coverage.first([*pairwise(fine)], _MOST_PLANES, "pairs as coordinates"):
         scaled = standardised(matrix := frame.matrix(plane))
-        yield " and ".join(plane), scaled * np.nanstd(matrix, axis=0)
-        yield " and ".join(plane), scaled
+        if _is_smooth(scaled, suspect.values, _PLANE_ROWS):
+            yield " and ".join(plane), scaled * np.nanstd(matrix, axis=0)
+            yield " and ".join(plane), scaled
 
 
 def _nearest(points: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
@@ -109,14 +126,17 @@ def by_neighbours(
     frame, y, column = table.frame, suspect.form.values, table.frame[suspect.name]
     scored = table.data.split.held_out(frame.side)
     rows = np.flatnonzero(scored & column.present)
-    if len(rows) < _FEWEST_TESTED:
+    if len(rows) < _FEWEST_TESTED or not names:
         return None
     probe, rows = thinned(rows, _PROBE_ROWS), thinned(rows, _TESTED_ROWS)
+    spaces = _spaces(table, suspect, names)
+    if not (first := next(spaces, None)):
+        return None
     label = tamed(y[:, None])[:, 0]
     basis, features = additive_model(frame, names, label, suspect.values)
     left, unexplained = residual(label, basis), residual(suspect.values, basis)
     tried = []
-    for what, points in _spaces(frame, names, suspect.prediction is not None):
+    for what, points in chain([first], spaces):
         nearest = _nearest(points, probe, _MOST_NEIGHBOURS)
         if _rebuilt(suspect, column, probe, nearest):
             nearest = _nearest(points, rows, _MOST_NEIGHBOURS)
@@ -129,7 +149,7 @@ def by_neighbours(
                 return Dependence(suspect.name, "error", account, "mean of the nearest labels")
         tried.append((*_tie(unexplained[probe], left[probe], left[nearest]), what, points))
         tried = [max(tried, key=lambda each: each[0])]
-    if not tried or tried[0][0] < _LEAST_TIE:
+    if tried[0][0] < _LEAST_TIE:
         return None
     _, count, what, points = tried[0]
     pairs = _pairs(rows, _nearest(points, rows, count), len(frame))

@@ -39,7 +39,8 @@ class Suspect:
     form: Outcomes  # the form of the label that it follows best
     values: np.ndarray  # standardised
     unexplained: np.ndarray  # what the other columns leave of it, standardised
-    partial: float  # the size of its correlation with what they leave of the label
+    strength: float  # the size of its correlation with the label
+    partial: float  # and with what the other columns leave of the label
     explained: float  # their share of its variance, beyond chance
     prediction: np.ndarray | None  # the column in the label's units, if it is calibrated
 
@@ -113,11 +114,8 @@ class Table:
             form, prediction = next((s for s in scales if s[1] is not None), scales[0])
             unexplained = standardised(scaled @ inverse[:, [j]])[:, 0]
             explained = 1 - 1 / precision[j] - len(gram) / rows
-            found.append(
-                Suspect(
-                    name, form, scaled[:, j], unexplained, partial[j].max(), explained, prediction
-                )
-            )
+            ties = np.abs(marginal[j]).max(), partial[j].max()
+            found.append(Suspect(name, form, scaled[:, j], unexplained, *ties, explained, prediction))
         return sorted(found, key=lambda suspect: -suspect.partial)
 
 
