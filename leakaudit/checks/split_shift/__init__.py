@@ -1,6 +1,7 @@
 """A held-out side that is unlike the training side.
 
-The null hypothesis is that independent units were dealt to the sides at random. A column is
+The null hypothesis is that independent units were dealt to the sides at random, and that the sides
+differ slightly at most, as honest preparation can make them. A column is
 reported if it differs by a margin that matters, and by more than chance allows for the number of
 units and of comparisons.
 """

@@ -10,6 +10,7 @@ from leakaudit.dataset import Frame, Pair
 from leakaudit.stats.tails import normal_tail
 
 _QUANTILES, _SLIGHT = np.linspace(0.1, 0.9, 33), 0.2
+_EXPECTED = 0.05  # a cross-fitted column differs about this much, as training rows use fewer labels
 _SMALLEST_Z = 3  # no correction for the number of columns lets a smaller one through
 
 Masks = tuple[np.ndarray, np.ndarray]
@@ -23,7 +24,7 @@ class Difference:
     levels: int = 0  # how many shares were compared; 0 for a whole distribution
 
     def chance(self, rows_per_unit: float = 1) -> float:
-        z = self.z / math.sqrt(rows_per_unit)
+        z = self.z * max(1 - _EXPECTED / self.distance, 0) / math.sqrt(rows_per_unit)
         return 2 * self.levels * normal_tail(z) if self.levels else 2 * math.exp(-z * z / 2)
 
 

@@ -16,7 +16,7 @@ from leakaudit.dataset import ColumnProfile, Dataset, Frame
 from leakaudit.stats.linear import select_columns
 
 _MOST_TERMS, _MOST_INTERACTIONS = 4, 20
-_ONE_WAY_Z = 3
+_ONE_WAY_Z, _FALLING_Z = 3, 2.5
 _FEWEST_PAIRS = 30  # a sum of fewer products is far from normal
 _BATCH = 20_000
 
@@ -63,10 +63,6 @@ def clocks(data: Dataset, frame: Frame, names: Sequence[str]) -> list[np.ndarray
     return [frame.time, frame.rows, *(column.values for column in columns)]
 
 
-def _z(terms: np.ndarray) -> float:
-    return float(terms.sum() / np.sqrt(terms @ terms + 1e-300))
-
-
 def cancellation(
     fit: Fit, pairs: Pairs, scored: np.ndarray, orders: Sequence[np.ndarray]
 ) -> Cancellation:
@@ -85,6 +81,14 @@ def cancellation(
         variance = values**2 / free
         return weight * (values[i] * values[j] + hat * (variance[i] + variance[j]) / 2)
 
+    def covariance(terms: np.ndarray) -> float:
+        """Between the pairs that share a row. Products of two residuals have none."""
+        by_row = np.bincount(np.append(i, j), np.tile(terms, 2))
+        return max(by_row @ by_row - 2 * terms @ terms, 1e-300)
+
+    def z(terms: np.ndarray) -> float:
+        return terms.sum() / np.sqrt(terms @ terms + covariance(terms))
+
     # Labels that compete by design cancel without the column, which is not to blame for that.
     together, by_design = products(miss), min(products(label).sum(), 0)
     # The column may know a training label or an earlier one. So of the two cross products, only
@@ -92,7 +96,7 @@ def cancellation(
     swap = weight * (label[j] * predicted[i] - label[i] * predicted[j])
     by_side = scored[i] * 1.0 - scored[j]
     by_time = (np.nan_to_num(np.sign(order[i] - order[j])) for order in orders)
-    one_way = [each for each in by_time if abs(_z(each * swap * (by_side == 0))) > _ONE_WAY_Z]
+    one_way = [each for each in by_time if abs(z(each * swap * (by_side == 0))) > _ONE_WAY_Z]
     either_way = (np.where(by_side, by_side, sign * each) for each in one_way for sign in (1, -1))
     scores = []
     for direction in (by_side, *either_way):
@@ -100,6 +104,7 @@ def cancellation(
         lead = (1 + direction) * label[i] - (1 - direction) * label[j]
         out_of_fold = max((weight * lead) @ (predicted[j] - predicted[i]), 0)
         terms = together + direction * swap
-        scores.append((by_design - out_of_fold - terms.sum()) / np.sqrt(terms @ terms + 1e-300))
-    falls = -_z(weight * (label[i] - label[j]) * (predicted[i] - predicted[j]))
-    return Cancellation(float(min(scores)), len(i), not one_way and falls < _ONE_WAY_Z)
+        variance = terms @ terms + covariance(direction * swap)
+        scores.append((by_design - out_of_fold - terms.sum()) / np.sqrt(variance))
+    falls = -z(weight * (label[i] - label[j]) * (predicted[i] - predicted[j]))
+    return Cancellation(float(min(scores)), len(i), not one_way and falls < _FALLING_Z)

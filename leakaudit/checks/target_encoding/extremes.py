@@ -11,7 +11,7 @@ import numpy as np
 from leakaudit.checks.target_encoding.tally import Match, Tally
 from leakaudit.stats.grouping import representatives
 
-_MOST = 0.75
+_MOST, _MATCHED_SHARE = 0.75, 0.9
 _MISS_RATE = 0.02  # as for the other formulas
 _LEAST_REACHED = 0.2  # some categories reach an honest bound far more often than others
 _FEWEST_DECIDED = 5
@@ -26,14 +26,18 @@ def extremes(tally: Tally, tolerance: float) -> Iterator[Match]:
     if (tally.code == size).mean() > _MOST or at_start.sum() >= _MOST * len(at_start):
         return
     by_training = np.bincount(category, reaches & ~tally.scored_rows) > 0
+    is_mixed = tally.variance > 0
     for name, sign in (("highest", 1), ("lowest", -1)):
         exceeded = np.bincount(category, sign * (labels - tally.row_codes) > tolerance) > 0
         hit = (reached > 0) & ~exceeded
         # Under a bound at the far end of the label's range, a row has no choice.
         is_open = sign * tally.code > (sign * labels).min() + tolerance
         # A code of the training rows misses where scored rows decide it.
-        decided = (hit & is_open & ~by_training).sum()
-        if decided < _FEWEST_DECIDED or decided < _MOST * (decided + (~hit).sum()):
+        decided = (hit & is_open & is_mixed & ~by_training).sum()
+        if decided < _FEWEST_DECIDED or decided < _MOST * (decided + exceeded.sum()):
+            continue
+        # Equal values prove little: an event that is censored has the time of the follow-up.
+        if hit[is_mixed].mean() < _MATCHED_SHARE or hit[category].mean() < _MATCHED_SHARE:
             continue
         # A constant fits as well where each race has its winner.
         if (tally.code == np.median(tally.code)).mean() > 1 - 2 * (~hit).mean() - _MISS_RATE:

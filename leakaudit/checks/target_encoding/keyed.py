@@ -101,15 +101,22 @@ def _totals(fit: Fit, codes: np.ndarray, scored: np.ndarray) -> tuple[float, flo
 
     And its chance. Whatever the column knows of other rows, the scored rows add their own noise.
     """
-    miss, size = fit.label - fit.predicted, np.bincount(codes)
-    mean, held = group_means(codes, miss), np.bincount(codes, scored)
+    size, held = np.bincount(codes), np.bincount(codes, scored)
     used = (size > 1) & (held > 0)
-    noise = (np.bincount(codes, (miss - mean[codes]) ** 2) / (size - 1))[used]
-    seen, of_scored = (size * mean**2)[used].sum(), noise * (held / size)[used]
+
+    def squares(values: np.ndarray) -> tuple[float, np.ndarray]:
+        """Between the categories, and within each."""
+        mean = group_means(codes, values)
+        within = np.bincount(codes, (values - mean[codes]) ** 2) / (size - 1)
+        return (size * mean**2)[used].sum(), within[used]
+
+    (seen, noise), (alone, own_noise) = squares(fit.label - fit.predicted), squares(fit.label)
+    of_scored = noise * (held / size)[used]
     levelled = sum(np.bincount(codes, term)[used] ** 2 / size[used] for term in fit.basis.T)
     kept = 1 - np.average(levelled, weights=noise + 1e-300)  # of the totals, after the fit
     if kept * used.sum() < _FEWEST_CATEGORIES / 2:
         return np.inf, 1
+    seen /= min(alone / (kept * own_noise.sum()), 1)  # labels that compete cancel by themselves
     # The noise is an estimate too, which costs half the degrees of freedom.
     shape = kept * of_scored.sum() ** 2 / (of_scored @ of_scored) / 4
     left = seen / (kept * noise.sum())
@@ -148,7 +155,7 @@ def _tested(
     left, chance = _totals(fit, codes, scored)
     import os
     if os.environ.get("DBG"): print("  key", suspect.name, key, round(seen.z,1), seen.is_mutual, round(left,2), f"{chance:.0e}")
-    chance = min(normal_tail(seen.z), chance if seen.is_mutual and seen.z > _HINT_Z else 1)
+    chance = min(normal_tail(seen.z), chance if seen.is_mutual else 1)
     if not (chance < alpha and left < 1):
         return None
     # The mean of a strong feature that was then dropped cancels a part of the totals too.

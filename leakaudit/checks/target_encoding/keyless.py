@@ -1,11 +1,11 @@
 """Columns that saw the labels, where no column of the table says which rows went together."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.impact import Repair, measure
 from leakaudit.checks.target_encoding.models import components, in_sample
 from leakaudit.checks.target_encoding.neighbours import by_neighbours
 from leakaudit.checks.target_encoding.suspects import Dependence, Suspect, Table
@@ -40,7 +40,7 @@ def _rivals(other: Suspect, suspect: Suspect) -> bool:
     return other.explained > _EXPLAINED and other.strength > _AS_STRONG * suspect.strength
 
 
-def without_key(table: Table, alpha: float, rng: Generator) -> Iterator[Dependence]:
+def without_key(table: Table, alpha: float, rng: Generator) -> list[Dependence]:
     found = {each.column: each for each in components(table, alpha, rng)}
     for suspect in table.suspects:
         if counted := _counts_own_label(table, suspect, alpha):
@@ -54,13 +54,21 @@ def without_key(table: Table, alpha: float, rng: Generator) -> Iterator[Dependen
     ]
     tested = table.data.coverage.first(predictions, _MOST_PREDICTIONS, "possible predictions")
     share = alpha / max(len(tested) + len(rescaled), 1)
+    overshooting = {}
     for suspect in (each for each in (*tested, *rescaled) if each.name not in found):
         rest = (name for name in table.names if name not in (suspect.name, *found))
         names = [name for name in rest if not table.frame[name].is_id]
         # The predictions of two models would each excuse the other.
         rivals = {each.name for each in predictions if _rivals(each, suspect)}
         names = [name for name in names if name not in rivals]
-        seen = by_neighbours(table, suspect, names, share)
-        if seen := seen or in_sample(table, suspect, names, share, rng):
+        if seen := by_neighbours(table, suspect, names, share):
             found[suspect.name] = seen
-    return iter(found.values())
+        elif seen := in_sample(table, suspect, names, share):
+            overshooting[suspect.name] = seen
+    # An honest model of a curved relation overshoots an additive one too, but adds nothing new.
+    if overshooting:
+        data = table.data.without_columns([*table.explained, *found])
+        measured = measure(data, Repair.dropping([*overshooting]), rng)
+        if measured and (measured.material or measured.likely):
+            found |= overshooting
+    return list(found.values())

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.analysis.impact import Repair, measure
 from leakaudit.checks.target_encoding.suspects import (
     Dependence,
     Suspect,
@@ -20,8 +19,9 @@ _OVERSHOOT = 0.05  # honest ensembles are a little too cautious
 _AS_GOOD = 1.15
 _FEWEST_ROWS = 30
 _COLUMNS_PER_ROW = 0.04  # a linear fit gains about this share of the label's variance by chance
-_STRONG = 0.35  # a correlation
+_STRONG = 0.3  # a correlation
 _MOST_COMPONENTS, _STEPS, _REDRAWS = 5, 12, 5
+_NEARLY = 0.2
 _CLOSER = 0.1  # the most that the miss may be, as a share of that with other labels
 
 
@@ -38,7 +38,7 @@ def _overshoot(terms: np.ndarray, y: np.ndarray) -> tuple[float, float]:
 
 
 def in_sample(
-    table: Table, suspect: Suspect, names: Sequence[str], alpha: float, rng: Generator
+    table: Table, suspect: Suspect, names: Sequence[str], alpha: float
 ) -> Dependence | None:
     """A flexible model moves part of the way from an honest prediction to the row's own label.
 
@@ -49,7 +49,7 @@ def in_sample(
     scored = table.data.split.held_out(frame.side) & frame[suspect.name].present
     if column is None or scored.sum() < _FEWEST_ROWS or suspect.explained < 0:
         return None
-    basis, _ = additive_model(frame, names, y, column)
+    basis, _ = additive_model(frame, names, y, suspect.values)
     left_out = y - residual(y, basis) / (1 - (basis**2).sum(axis=1)).clip(0.1)
     terms, known = np.column_stack([column, left_out, np.ones(len(y))]), frame[suspect.name].present
     on_scored, z = _overshoot(terms[scored], y[scored])
@@ -60,11 +60,6 @@ def in_sample(
     import os
     if os.environ.get("DBG"): print("  ins", suspect.name, round(on_scored,2), round(z,1), _overshoot(terms[known], y[known]), errors[scored].mean() / errors[known].mean())
     if normal_tail(z) > alpha:
-        return None
-    # An honest model of a curved relation overshoots an additive one too, but adds nothing new.
-    data = table.data.without_columns(set(table.data.features) - {suspect.name, *names})
-    measured = measure(data, Repair.dropping([suspect.name]), rng)
-    if not (measured and (measured.material or measured.likely)):
         return None
     account = (
         f"{suspect.name} looks like the prediction of a model that was fitted on the scored rows: "
@@ -110,10 +105,15 @@ def components(table: Table, alpha: float, rng: Generator) -> Iterator[Dependenc
     ]
     tried = []
     for scale in (np.ones(len(names)), np.nan_to_num(np.nanstd(matrix, axis=0))):
+        others = np.where(np.arange(len(names)) == first, 0, scale)
+        if _misses(scaled * others, y, scaled[:, [first]], steps)[0] > _NEARLY:
+            continue  # which spares an ordinary wide table the search
         for guess in dict.fromkeys(map(tuple, guesses)):
             weights = np.where(np.isin(np.arange(len(names)), guess), 0, scale)
             misses = _misses(scaled * weights, y, scaled[:, guess], steps)
             tried.append((float(misses.max().round(9)), -len(guess), guess, weights))
+    if not tried:
+        return
     miss, _, guess, weights = min(tried, key=lambda each: each[:2])
     inputs, columns = scaled * weights, scaled[:, guess]
     # Only what the column leaves of the label is redrawn, so its true signal stays.

@@ -45,6 +45,8 @@ def _scalings(frame: Frame, names: Sequence[str], thorough: bool) -> Iterator[Sp
     numbers = [name for name in names if frame[name].kind != "text"]
     texts = [name for name in names if frame[name].kind == "text"]
     plain = frame.matrix(numbers)
+    is_flag = [frame[name].distinct == 1 for name in numbers]  # "yes" or "none"
+    plain = np.where(is_flag, ~np.isnan(plain), plain)
     coded = [frame.matrix(texts)] if texts else []
     few = [frame[name] for name in texts if frame[name].distinct <= _MOST_DUMMIES]
     if few and thorough:
