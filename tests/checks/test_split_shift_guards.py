@@ -46,6 +46,15 @@ def test_a_sure_difference_must_also_be_large(rng, share, expected):
     assert found(table.sample(frac=1, random_state=0)) == expected
 
 
+@pytest.mark.parametrize(("missing", "expected"), [(0.1, []), (0.04, [("warning", "code")])])
+def test_a_cross_fitted_code_is_missing_a_little_more_often_in_training(rng, missing, expected):
+    place = np.where(LAST_THIRD, (AT - 800) / 400, AT / 800)
+    is_missing = place < np.where(LAST_THIRD, missing, 0.215)
+    table = loans(rng, ROWS).assign(code=np.where(is_missing, np.nan, rng.random(ROWS)))
+    table["split"] = np.where(LAST_THIRD, "test", "train")
+    assert found(table.sample(frac=1, random_state=0)) == expected
+
+
 def test_a_level_that_is_rare_overall_may_fill_a_small_side(rng):
     is_test = AT % 20 == 0
     shop = np.where(is_test & (rng.random(ROWS) < 0.25), 99, rng.integers(40, size=ROWS))

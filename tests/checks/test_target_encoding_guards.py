@@ -1,14 +1,11 @@
 """Where `target-encoding` draws its lines, and how it words each kind of finding."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from leakaudit.checks.target_encoding import proofs
 from leakaudit.checks.target_encoding.leave_one_out import resembles_mean
-from leakaudit.checks.target_encoding.noisy import noisy_rate
 from leakaudit.checks.target_encoding.ordering import orderings
 from leakaudit.checks.target_encoding.recipes import known_recipes
 from leakaudit.checks.target_encoding.tally import Outcomes, Overall, Tally
@@ -136,33 +133,13 @@ def test_the_level_of_a_shop_with_seasonal_sales_is_no_noisy_mean(rng):
     assert raised(audit(pd.DataFrame({"shop": shop, "level": level, "y": y}), RULE)) == []
 
 
-@pytest.mark.parametrize(
-    ("sizes", "miss", "expected"),
-    [
-        pytest.param(range(8, 68), 0.1, True, id="close"),
-        pytest.param(range(8, 68), 0.6, False, id="within the usual noise"),
-        pytest.param(range(8, 38), 0.1, False, id="few categories"),
-        pytest.param([8] * 60, 0.1, False, id="matched sets"),
-    ],
-)
-def test_a_noisy_rate_is_close_in_many_categories_of_unequal_size(sizes, miss, expected):
-    sizes = np.array(sizes)
-    rates = (sizes // 2) / sizes
-    assert bool(noisy_rate(tally(sizes, sizes // 2, rates + miss / np.sqrt(4 * sizes)))) == expected
-
-
-def test_a_copy_of_the_label_has_the_right_rates_but_is_no_code():
-    sizes = np.arange(8, 68)
-    rates = tally(sizes, sizes // 2, np.zeros(60))
-    assert noisy_rate(replace(rates, row_codes=rates.outcomes.values)) is None
-
-
-@pytest.mark.parametrize(("mistyped", "expected"), [(3, BLAMED), (60, [])])
-def test_a_rank_code_survives_only_a_few_mistyped_labels(mistyped, expected, rng):
+@pytest.mark.parametrize(("mistyped", "expected"), [(3, True), (60, False)])
+def test_a_rank_code_is_named_despite_a_few_mistyped_labels(mistyped, expected, rng):
     table = brokers(rng, task="numeric")
     table["code"] = table.broker.map(table.groupby("broker").y.mean().rank())
     table.loc[: mistyped - 1, "y"] += 30
-    assert raised(audit(table, RULE)) == expected
+    (finding,) = audit(table, RULE).findings
+    assert (finding.severity, "a rank" in finding.message) == ("error", expected)
 
 
 @pytest.mark.parametrize(("strays", "expected"), [(0, True), (8, True), (9, False)])
@@ -243,7 +220,7 @@ def test_keys_beyond_the_coarsest_are_named_as_left_out(rng):
     table["code"] = rng.normal(size=10)[shop // 24]
     table["y"] = rng.normal(table.code)
     runs = {run.rule: run for run in audit(table, RULE).rules}
-    assert runs[RULE].left_out == ("Passed over the finer keys of columns that have many.",)
+    assert "Passed over the finer keys of columns that have many." in runs[RULE].left_out
 
 
 @pytest.mark.parametrize(

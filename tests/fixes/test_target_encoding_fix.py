@@ -41,3 +41,15 @@ def test_a_code_on_test_rows_only_is_scored_without_a_warning():
     table["code"] = table[table.split == "test"].groupby("shop").y.transform("mean")
     (finding,) = audit(table, RULE, impact=True).findings
     assert finding.columns == ("code",)
+
+
+@pytest.mark.parametrize("severity", ["error", "warning"])
+def test_a_column_that_no_formula_rebuilds_is_dropped(severity):
+    honest = shops()
+    by_shop = honest.groupby("shop").y
+    mixed = by_shop.transform("mean") * honest.rate
+    table = honest.assign(code=mixed if severity == "error" else by_shop.transform("sum"))
+    (finding,) = audit(table if severity == "error" else table.drop(columns="shop"), RULE).findings
+    assert finding.severity == severity
+    assert ("leakaudit probe" in finding.fix) == (severity == "warning")
+    assert pasted(finding, table).equals(honest)

@@ -8,6 +8,7 @@ leaves behind.
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
@@ -15,12 +16,11 @@ from numpy.random import Generator
 from leakaudit.analysis.candidate import Outcome, Thresholds
 from leakaudit.analysis.screening import labelled_rows
 from leakaudit.checks.target_encoding.candidates import candidate, from_tests, own_label_weight
-from leakaudit.checks.target_encoding.proofs import Proof, prove
-from leakaudit.checks.target_encoding.screen import EncodingCandidate, comparisons, screened
 from leakaudit.checks.target_encoding.keyed import by_key
 from leakaudit.checks.target_encoding.keyless import without_key
+from leakaudit.checks.target_encoding.proofs import Proof, prove
+from leakaudit.checks.target_encoding.screen import EncodingCandidate, comparisons, screened
 from leakaudit.checks.target_encoding.suspects import Table
-from dataclasses import replace
 from leakaudit.checks.target_encoding.tally import label_forms
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.findings import Severity

@@ -45,7 +45,9 @@ class Cancellation(NamedTuple):
     is_mutual: bool  # False if the column knows only earlier labels, or those of other folds
 
 
-def fitted(label: np.ndarray, column: ColumnProfile, basis: np.ndarray, features: np.ndarray) -> Fit:
+def fitted(
+    label: np.ndarray, column: ColumnProfile, basis: np.ndarray, features: np.ndarray
+) -> Fit:
     """The column may be in any monotone form, or multiplied by a feature."""
     shapes = tamed(np.column_stack([column.values, column.ranks]))
     mixes = shapes[:, :, None] * features[:, None, :_MOST_INTERACTIONS].clip(-2, 2)

@@ -1,4 +1,4 @@
-"""Proofs -> findings. Columns of one severity share one, each with its own account."""
+"""Proofs and tests -> findings. Columns of one severity share one, each with its own account."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -139,7 +139,7 @@ def candidate(data: Dataset, proofs: Sequence[Proof], severity: Severity) -> Can
     return Candidate(finding, repair, explains=columns)
 
 
-def _keyless_fix(data: Dataset, columns: Sequence[str], severity: Severity) -> str:
+def _general_fix(data: Dataset, columns: Sequence[str], severity: Severity) -> str:
     it = "it" if len(columns) == 1 else "them"
     rows = "from training rows only, and out-of-fold for those"
     if data.is_timed:
@@ -147,20 +147,21 @@ def _keyless_fix(data: Dataset, columns: Sequence[str], severity: Severity) -> s
     fix = f"{it}: {dropping(columns)}. If you need {it}, compute {it} {rows}."
     if severity == "error":
         return f"Drop {fix}"
-    return f"Check the feature code with leakaudit run or leakaudit probe. If it used these labels, drop {fix}"
+    check = "Check the feature code with leakaudit run or leakaudit probe."
+    return f"{check} If it used these labels, drop {fix}"
 
 
 def from_tests(data: Dataset, seen: Sequence[Dependence]) -> Candidate:
     columns, severity = tuple(each.column for each in seen), seen[0].severity
     accounts = {each.column: each.account for each in seen}
-    is_keyed = all(each.key for each in seen)
+    is_keyed = severity == "error" and all(each.key for each in seen)
     finding = Finding(
         rule="target-encoding",
         severity=severity,
         columns=columns,
         message=spelt_out(accounts),
-        fix=_fix(data, seen) if is_keyed else _keyless_fix(data, columns, severity),
-        evidence={"method": seen[0].method, "key": list(seen[0].key), "accounts": accounts},
+        fix=_fix(data, seen) if is_keyed else _general_fix(data, columns, severity),
+        evidence={"recipe": seen[0].recipe, "key": list(seen[0].key), "accounts": accounts},
     )
     # A column that is only suspected stays, since a later rule may prove more.
     explains = columns if severity == "error" else ()

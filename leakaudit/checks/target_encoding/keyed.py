@@ -27,6 +27,7 @@ _FEWEST_CATEGORIES = 20  # fewer cannot cancel by more than 3 standard errors
 _ALIKE = 0.3  # a correlation within categories, 3 standard errors for the rows compared
 _HINT_Z, _LEAST_ALIKE_Z = 1.5, 2
 _LEFT_OF_TOTALS = 1 / 3  # an honest mean would need a feature that explains the rest of the label
+_NOTHING_LEFT = 1e-6  # of the label's variance, as where another key determines it
 _KEYS_PER_COLUMN = 3
 _MOST_ROWS, _MOST_PARTNERS = 6000, 100
 _SHARED = 0.5  # of its variance; a feature that the key explains so well may be another code
@@ -40,7 +41,7 @@ def _alike(suspects: Sequence[Suspect], compared: Sequence[Comparison]) -> list[
         if categories >= _FEWEST_CATEGORIES:
             one, other = both[rows].clip(-3, 3), both[others].clip(-3, 3)
             is_alike = 2 * (one * other).sum(axis=0) > _ALIKE * (one**2 + other**2).sum(axis=0)
-            for index in np.flatnonzero(is_alike.reshape(-1, 2).any(axis=1)):
+            for index in np.flatnonzero(is_alike.reshape(-1, 2).any(axis=1)).tolist():
                 if suspects[index].name not in key:
                     keys[index].append(key)
     return keys
@@ -54,7 +55,9 @@ def _categories(frame: Frame, key: Key) -> np.ndarray:
 
 def _hint(suspect: Suspect, codes: np.ndarray) -> float:
     """A rough, quick form of the test, on all pairs and without the other features."""
-    label, *columns = tamed(np.array([suspect.form.values, suspect.values, suspect.unexplained]).T).T
+    label, *columns = tamed(
+        np.array([suspect.form.values, suspect.values, suspect.unexplained]).T
+    ).T
     weight, scores = 1 / np.bincount(codes), []
     for column in columns:
         miss = label - column * (column @ label) / len(label)
@@ -82,6 +85,9 @@ def _whole_categories(table: Table, key: Key) -> Frame:
     names = [*table.names, *key, *filter(None, [data.roles.order])]
     if share >= 1 and not data.sampled:
         return table.frame
+
+    if share < 1:
+        data.coverage.leave_out(f"Tested possible codes on about {_MOST_ROWS:,} rows.")
 
     def is_chosen(frame: Frame) -> np.ndarray:
         has_key = np.all([frame[name].present for name in key], axis=0)
@@ -111,6 +117,7 @@ def _totals(fit: Fit, codes: np.ndarray, scored: np.ndarray) -> tuple[float, flo
         return (size * mean**2)[used].sum(), within[used]
 
     (seen, noise), (alone, own_noise) = squares(fit.label - fit.predicted), squares(fit.label)
+    noise *= min(own_noise.sum() / noise.sum(), 1)  # the column's own scatter is no evidence
     of_scored = noise * (held / size)[used]
     levelled = sum(np.bincount(codes, term)[used] ** 2 / size[used] for term in fit.basis.T)
     kept = 1 - np.average(levelled, weights=noise + 1e-300)  # of the totals, after the fit
@@ -131,17 +138,18 @@ def _tested(
     frame = _whole_categories(table, key)
     frame = frame.take(~np.isnan(frame[suspect.name].values))
     codes = _categories(frame, key)
-    if np.count_nonzero(np.bincount(codes) > 1) < _FEWEST_CATEGORIES:
-        return None
+    y, (one, other) = suspect.form.of(frame), successive(codes)
+    if len(np.unique(codes[one[y[one] != y[other]]])) < _FEWEST_CATEGORIES:
+        return None  # equal labels cannot cancel
     column, sizes = frame[suspect.name], np.bincount(codes)[codes]
-    label = tamed(suspect.form.of(frame)[:, None])[:, 0]
+    label = tamed(y[:, None])[:, 0]
     names = [name for name in table.names if name not in (*key, suspect.name)]
     own, *others = _likeness(frame.matrix([suspect.name, *names]), codes)
-    # Of a feature and its sum with a code, each unmixes the other. The sum is the more alike.
-    if own * np.sqrt(len(frame) - codes.max()) < _LEAST_ALIKE_Z:
+    if own * np.sqrt(len(one)) < _LEAST_ALIKE_Z:
         return None
     discrete = (frame[name] for name in names if frame[name].is_discrete)
     crossed = [each.codes for each in discrete if not determines(codes, each.codes)]
+    # Of a feature and its sum with a code, each unmixes the other. The sum is the more alike.
     names = [name for name, alike in zip(names, others, strict=True) if alike < min(own, _SHARED)]
     pairs, place = _pairs(codes)
     # A row's place stands for a season that no column names.
@@ -149,12 +157,12 @@ def _tested(
     # Neither the mean of what the features predict is a leak, nor the number of rivals.
     expected = group_means(codes, label - residual(label, basis))[codes]
     basis = orthonormal(np.column_stack([basis, expected, 1 / sizes, np.log(sizes)]))
+    if residual(label, basis).var() < _NOTHING_LEFT:
+        return None
     fit = fitted(label, column, basis, features)
     scored = table.data.split.held_out(frame.side)
     seen = cancellation(fit, pairs, scored, clocks(table.data, frame, names))
     left, chance = _totals(fit, codes, scored)
-    import os
-    if os.environ.get("DBG"): print("  key", suspect.name, key, round(seen.z,1), seen.is_mutual, round(left,2), f"{chance:.0e}")
     chance = min(normal_tail(seen.z), chance if seen.is_mutual else 1)
     if not (chance < alpha and left < 1):
         return None
@@ -174,9 +182,10 @@ def by_key(
     table: Table, compared: Sequence[Comparison], limits: Thresholds
 ) -> Iterator[Dependence]:
     alike = _alike(table.suspects, compared) if table.suspects else []
+    least = _HINT_Z * (2 if table.data.sampled else 1)  # a second pass is dear
     for suspect, keys in zip(table.suspects, alike, strict=True):
         hints = {key: _hint(suspect, _categories(table.frame, key)) for key in keys}
-        keys = sorted((key for key in keys if hints[key] > _HINT_Z), key=lambda key: -hints[key])
+        keys = sorted((key for key in keys if hints[key] > least), key=lambda key: -hints[key])
         # A finer key holds fewer of the same pairs.
         keys = [k for at, k in enumerate(keys) if not any(set(a) < set(k) for a in keys[:at])]
         keys = table.data.coverage.first(keys, _KEYS_PER_COLUMN, "keys of a column")

@@ -12,7 +12,7 @@ from leakaudit.checks.target_encoding.suspects import Dependence, Suspect, Table
 
 _MOST_PREDICTIONS = 6
 _ADDS, _EXPLAINED = 0.25, 0.1  # a partial correlation, and a share of variance
-_AS_STRONG = 0.7
+_AS_STRONG = 0.7  # of a correlation with the label
 _DIVISORS_BY_CHANCE = 20  # as for counts of up to 4
 
 

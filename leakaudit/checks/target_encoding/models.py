@@ -12,16 +12,17 @@ from leakaudit.checks.target_encoding.suspects import (
     additive_model,
     residual,
 )
+from leakaudit.results.findings import Severity
 from leakaudit.stats.association import standardised
 from leakaudit.stats.tails import gamma_lower_tail, normal_tail
 
 _OVERSHOOT = 0.05  # honest ensembles are a little too cautious
-_AS_GOOD = 1.15
+_AS_GOOD = 1.15  # the scored rows' mean error, over that of all rows
 _FEWEST_ROWS = 30
 _COLUMNS_PER_ROW = 0.04  # a linear fit gains about this share of the label's variance by chance
 _STRONG = 0.3  # a correlation
 _MOST_COMPONENTS, _STEPS, _REDRAWS = 5, 12, 5
-_NEARLY = 0.2
+_NEARLY = 0.2  # of its variance; other components among the inputs blur the first try
 _CLOSER = 0.1  # the most that the miss may be, as a share of that with other labels
 
 
@@ -57,8 +58,6 @@ def in_sample(
     errors = np.abs(y - column)
     if on_scored > 1 and errors[scored].mean() < _AS_GOOD * errors[known].mean():
         z = max(z, _overshoot(terms[known], y[known])[1])
-    import os
-    if os.environ.get("DBG"): print("  ins", suspect.name, round(on_scored,2), round(z,1), _overshoot(terms[known], y[known]), errors[scored].mean() / errors[known].mean())
     if normal_tail(z) > alpha:
         return None
     account = (
@@ -130,5 +129,5 @@ def components(table: Table, alpha: float, rng: Generator) -> Iterator[Dependenc
                 "of all rows, as by PLS, LDA or a regression. Other labels for the scored rows do "
                 "not rebuild it."
             )
-            severity = "error" if miss < 1e-6 else "warning"
+            severity: Severity = "error" if miss < 1e-6 else "warning"
             yield Dependence(names[index], severity, account, "supervised component")

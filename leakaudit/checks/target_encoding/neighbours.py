@@ -130,10 +130,12 @@ def by_neighbours(
     rows = np.flatnonzero(scored & column.present)
     if len(rows) < _FEWEST_TESTED or not names:
         return None
-    probe, rows = thinned(rows, _PROBE_ROWS), thinned(rows, _TESTED_ROWS)
     spaces = _spaces(table, suspect, names)
     if not (first := next(spaces, None)):
         return None
+    if len(rows) > _TESTED_ROWS:
+        table.data.coverage.leave_out(f"Looked at the neighbours of {_TESTED_ROWS:,} rows.")
+    probe, rows = thinned(rows, _PROBE_ROWS), thinned(rows, _TESTED_ROWS)
     label = tamed(y[:, None])[:, 0]
     basis, features = additive_model(frame, names, label, suspect.values)
     left, unexplained = residual(label, basis), residual(suspect.values, basis)
@@ -157,8 +159,6 @@ def by_neighbours(
     pairs = _pairs(rows, _nearest(points, rows, count), len(frame))
     fit = fitted(label, column, basis, features)
     seen = cancellation(fit, pairs, scored, clocks(table.data, frame, names))
-    import os
-    if os.environ.get("DBG"): print("  nb", suspect.name, what, round(tried[0][0],2), count, round(seen.z,1))
     if normal_tail(seen.z) > alpha:
         return None
     account = (

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from leakaudit.checks.target_encoding import leave_one_out
+from leakaudit.checks.target_encoding.extremes import extremes
 from leakaudit.checks.target_encoding.ordering import orderings
 from leakaudit.checks.target_encoding.recipes import known_recipes
-from leakaudit.checks.target_encoding.extremes import extremes
 from leakaudit.checks.target_encoding.screen import EncodingCandidate, Key, key_codes
 from leakaudit.checks.target_encoding.tally import Match, Outcomes, Overall, Tally
 from leakaudit.dataset import Frame

@@ -108,7 +108,9 @@ def _follows_label(values: np.ndarray, forms: Sequence[Outcomes]) -> np.ndarray:
     return z > _LEAST_Z
 
 
-def screened(data: Dataset, forms: Sequence[Outcomes], compared: Sequence[Comparison]) -> Iterator[EncodingCandidate]:
+def screened(
+    data: Dataset, forms: Sequence[Outcomes], compared: Sequence[Comparison]
+) -> Iterator[EncodingCandidate]:
     """The columns that are worth the time of a proof. Passing this screen is no evidence."""
     frame = data.labelled
     names = shortlist(data, features_of_kind(data, "number"), _MOST_COLUMNS)

@@ -1,12 +1,12 @@
 """The columns that follow the label, and what the other features leave of them and of it."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from leakaudit.analysis.screening import strongest
+from leakaudit.analysis.screening import shortlist
 from leakaudit.checks.target_encoding.tally import Outcomes
 from leakaudit.dataset import ColumnProfile, Dataset, Frame
 from leakaudit.dataset.label import MISTYPED_SHARE
@@ -14,7 +14,7 @@ from leakaudit.results.findings import Severity
 from leakaudit.stats.association import standardised
 from leakaudit.stats.grouping import group_means
 
-MOST_COLUMNS = 200
+_MOST_COLUMNS = 200
 _LEAST_CORRELATION, _LEAST_Z = 0.1, 4  # a weaker column cannot move a score
 _COPY = 0.97  # a feature that follows the label so closely would leave nothing of it to test
 _MOST_SLOPES, _ROWS_PER_SLOPE = 40, 10
@@ -29,7 +29,7 @@ class Dependence:
     column: str
     severity: Severity
     account: str
-    method: str
+    recipe: str
     key: tuple[str, ...] = ()
 
 
@@ -75,7 +75,7 @@ class Table:
 
     data: Dataset
     forms: Sequence[Outcomes]
-    explained: Collection[str] = field(default_factory=tuple)
+    explained: Collection[str]
 
     @property
     def frame(self) -> Frame:
@@ -87,7 +87,7 @@ class Table:
 
     @cached_property
     def names(self) -> list[str]:
-        return strongest(self.data, self.features, MOST_COLUMNS)
+        return shortlist(self.data, self.features, _MOST_COLUMNS)
 
     @cached_property
     def suspects(self) -> list[Suspect]:
@@ -115,7 +115,9 @@ class Table:
             unexplained = standardised(scaled @ inverse[:, [j]])[:, 0]
             explained = 1 - 1 / precision[j] - len(gram) / rows
             ties = np.abs(marginal[j]).max(), partial[j].max()
-            found.append(Suspect(name, form, scaled[:, j], unexplained, *ties, explained, prediction))
+            found.append(
+                Suspect(name, form, scaled[:, j], unexplained, *ties, explained, prediction)
+            )
         return sorted(found, key=lambda suspect: -suspect.partial)
 
 
@@ -155,12 +157,13 @@ def additive_model(
     sloped = scaled[:, usable[np.argsort(-ties[usable].max(axis=1), kind="stable")[:most]]]
     terms = [np.ones((rows, 1)), sloped]
     left = residual(label, orthonormal(np.hstack(terms)))
-    for codes in [*groupings, *(_levels(frame, names[j]) for j in usable)]:
+    for codes in [*groupings, *(_levels(frame, names[j]) for j in usable.tolist())]:
         levels, effects = np.flatnonzero(np.bincount(codes) > 1), group_means(codes, left)[codes]
         count = np.count_nonzero(np.bincount(codes))
         matters = effects @ effects / left.var() > count + _LEAST_Z * np.sqrt(2 * count)
         room = rows / _ROWS_PER_TERM - sum(each.shape[1] for each in terms)
-        if matters and len(levels) <= min(room, _MOST_LEVELS) and effects.var() < _COPY**2 * label.var():
+        is_copy = abs(np.corrcoef(codes, label)[0, 1]) > _COPY
+        if matters and not is_copy and len(levels) <= min(room, _MOST_LEVELS):
             terms.append(codes[:, None] == levels)
             left = left - effects
     return orthonormal(np.hstack(terms)), sloped
