@@ -46,7 +46,7 @@ def test_a_sure_difference_must_also_be_large(rng, share, expected):
     assert found(table.sample(frac=1, random_state=0)) == expected
 
 
-@pytest.mark.parametrize(("missing", "expected"), [(0.1, []), (0.04, [("warning", "code")])])
+@pytest.mark.parametrize(("missing", "expected"), [(0.08, []), (0.02, [("warning", "code")])])
 def test_a_cross_fitted_code_is_missing_a_little_more_often_in_training(rng, missing, expected):
     place = np.where(LAST_THIRD, (AT - 800) / 400, AT / 800)
     is_missing = place < np.where(LAST_THIRD, missing, 0.215)

@@ -147,14 +147,15 @@ def test_the_mean_of_a_feature_is_no_error_even_if_the_feature_was_dropped():
 
 
 @pytest.mark.parametrize("label", ["winner", "place"])
-@pytest.mark.parametrize("column", ["runners", "odds"])
+@pytest.mark.parametrize("column", ["runners", "entries", "odds"])
 def test_labels_that_compete_pass(label, column):
     rng = default_rng(0)
     race = np.repeat(range(120), rng.integers(4, 14, 120))
     form = pd.Series(rng.exponential(size=len(race)))
     place = (rng.exponential(size=len(race)) / form).groupby(race).rank()
     columns = {
-        "runners": np.bincount(race)[race] + rng.integers(0, 2, 120)[race],
+        "runners": np.bincount(race)[race],
+        "entries": np.bincount(race)[race] + rng.integers(0, 2, 120)[race],
         "odds": form / form.groupby(race).transform("sum"),
     }
     y = place == 1 if label == "winner" else place

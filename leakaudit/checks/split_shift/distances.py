@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from leakaudit.dataset import Frame, Pair
 from leakaudit.stats.tails import normal_tail
 
 _QUANTILES, _SLIGHT = np.linspace(0.1, 0.9, 33), 0.2
-_EXPECTED = 0.05  # a cross-fitted column differs about this much, as training rows use fewer labels
+# A cross-fitted column differs about this much, since its training rows come from fewer labels.
+_EXPECTED, _EXPECTED_MISSING = 0.05, 0.1
 _SMALLEST_Z = 3  # no correction for the number of columns lets a smaller one through
 
 Masks = tuple[np.ndarray, np.ndarray]
@@ -22,9 +23,10 @@ class Difference:
     distance: float
     z: float  # in standard errors, were the rows independent
     levels: int = 0  # how many shares were compared; 0 for a whole distribution
+    expected: float = _EXPECTED  # the part of the distance that is no evidence
 
     def chance(self, rows_per_unit: float = 1) -> float:
-        z = self.z * max(1 - _EXPECTED / self.distance, 0) / math.sqrt(rows_per_unit)
+        z = self.z * max(1 - self.expected / self.distance, 0) / math.sqrt(rows_per_unit)
         return 2 * self.levels * normal_tail(z) if self.levels else 2 * math.exp(-z * z / 2)
 
 
@@ -83,7 +85,10 @@ def differences(
     masks = [pair.masks(frame.side) for pair in pairs]
     for (train, test), found in zip(masks, _in_values(ordered, matrix, masks), strict=True):
         for name, levels in codes.items():
-            found += _in_shares(name, levels, (train, test))
+            shares = _in_shares(name, levels, (train, test))
+            if shares and name not in texts and levels[train].mean() > levels[test].mean():
+                shares = [replace(shares[0], expected=_EXPECTED_MISSING)]
+            found += shares
         if classes:
             labelled = frame[classes].present
             found += _in_shares(classes, frame[classes].codes, (train & labelled, test & labelled))

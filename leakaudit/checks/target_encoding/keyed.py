@@ -6,7 +6,7 @@ import numpy as np
 
 from leakaudit.analysis.candidate import Thresholds
 from leakaudit.checks.target_encoding.cancellation import Fit, Pairs, cancellation, clocks, fitted
-from leakaudit.checks.target_encoding.screen import Comparison, Key, key_codes
+from leakaudit.checks.target_encoding.screen import Comparison, Key, key_codes, labels_compete
 from leakaudit.checks.target_encoding.suspects import (
     Dependence,
     Suspect,
@@ -27,7 +27,7 @@ _FEWEST_CATEGORIES = 20  # fewer cannot cancel by more than 3 standard errors
 _ALIKE = 0.3  # a correlation within categories, 3 standard errors for the rows compared
 _HINT_Z, _LEAST_ALIKE_Z = 1.5, 2
 _LEFT_OF_TOTALS = 1 / 3  # an honest mean would need a feature that explains the rest of the label
-_NOTHING_LEFT = 1e-6  # of the label's variance, as where another key determines it
+_NOTHING_LEFT = 1e-6  # of the label's variance, as where other columns determine it
 _KEYS_PER_COLUMN = 3
 _MOST_ROWS, _MOST_PARTNERS = 6000, 100
 _SHARED = 0.5  # of its variance; a feature that the key explains so well may be another code
@@ -141,6 +141,8 @@ def _tested(
     y, (one, other) = suspect.form.of(frame), successive(codes)
     if len(np.unique(codes[one[y[one] != y[other]]])) < _FEWEST_CATEGORIES:
         return None  # equal labels cannot cancel
+    if labels_compete(frame, key):
+        return None
     column, sizes = frame[suspect.name], np.bincount(codes)[codes]
     label = tamed(y[:, None])[:, 0]
     names = [name for name in table.names if name not in (*key, suspect.name)]
@@ -156,14 +158,14 @@ def _tested(
     basis, features = additive_model(frame, names, label, column.values, [place, *crossed])
     # Neither the mean of what the features predict is a leak, nor the number of rivals.
     expected = group_means(codes, label - residual(label, basis))[codes]
-    basis = orthonormal(np.column_stack([basis, expected, 1 / sizes, np.log(sizes)]))
-    if residual(label, basis).var() < _NOTHING_LEFT:
-        return None
+    basis = orthonormal(np.column_stack([basis, expected, 1 / sizes, sizes / sizes.mean()]))
     fit = fitted(label, column, basis, features)
+    if np.var(fit.label - fit.predicted) < _NOTHING_LEFT:
+        return None
     scored = table.data.split.held_out(frame.side)
     seen = cancellation(fit, pairs, scored, clocks(table.data, frame, names))
     left, chance = _totals(fit, codes, scored)
-    chance = min(normal_tail(seen.z), chance if seen.is_mutual else 1)
+    chance = min(normal_tail(seen.z), chance if seen.is_mutual and seen.z > 0 else 1)
     if not (chance < alpha and left < 1):
         return None
     # The mean of a strong feature that was then dropped cancels a part of the totals too.

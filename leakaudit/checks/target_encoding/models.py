@@ -18,6 +18,7 @@ from leakaudit.stats.tails import gamma_lower_tail, normal_tail
 
 _OVERSHOOT = 0.05  # honest ensembles are a little too cautious
 _AS_GOOD = 1.15  # the scored rows' mean error, over that of all rows
+_STEEP = 1.3  # the label's slope on the column
 _FEWEST_ROWS = 30
 _COLUMNS_PER_ROW = 0.04  # a linear fit gains about this share of the label's variance by chance
 _STRONG = 0.3  # a correlation
@@ -48,7 +49,10 @@ def in_sample(
     """
     frame, y, column = table.frame, suspect.form.values, suspect.prediction
     scored = table.data.split.held_out(frame.side) & frame[suspect.name].present
-    if column is None or scored.sum() < _FEWEST_ROWS or suspect.explained < 0:
+    if column is None or scored.sum() < _FEWEST_ROWS:
+        return None
+    # A model of noise follows no feature, but then the label overshoots it from the start.
+    if not suspect.explained and suspect.strength * y.std() < _STEEP * column.std():
         return None
     basis, _ = additive_model(frame, names, y, suspect.values)
     left_out = y - residual(y, basis) / (1 - (basis**2).sum(axis=1)).clip(0.1)
@@ -90,7 +94,14 @@ def components(table: Table, alpha: float, rng: Generator) -> Iterator[Dependenc
     if not is_wide or best is None or best.strength < _STRONG:
         return
     # Among fewer columns than rows, a component shows as a sum of the others.
-    if len(names) == len(table.names) and best.explained + len(names) / rows < 0.99:
+    if (
+        len(names) == len(table.names)
+        and 2 * len(names) < rows
+        and best.explained + 2 * len(names) / rows < 1
+    ):
+        return
+    # Among more, it fits the label at least about as well as noise can.
+    if not best.explained and 2 * best.strength**2 < len(names) / (len(names) + rows):
         return
     y, scored = best.form.values, table.data.split.held_out(frame.side)
     scaled = standardised(matrix := frame.matrix(names))

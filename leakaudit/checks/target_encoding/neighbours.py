@@ -130,6 +130,10 @@ def by_neighbours(
     rows = np.flatnonzero(scored & column.present)
     if len(rows) < _FEWEST_TESTED or not names:
         return None
+    if table.data.sampled and not suspect.explained:
+        return (
+            None  # a sample holds few of the neighbours, so only a likely column is worth a search
+        )
     spaces = _spaces(table, suspect, names)
     if not (first := next(spaces, None)):
         return None

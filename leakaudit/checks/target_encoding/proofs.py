@@ -9,14 +9,17 @@ from leakaudit.checks.target_encoding import leave_one_out
 from leakaudit.checks.target_encoding.extremes import extremes
 from leakaudit.checks.target_encoding.ordering import orderings
 from leakaudit.checks.target_encoding.recipes import known_recipes
-from leakaudit.checks.target_encoding.screen import EncodingCandidate, Key, key_codes
+from leakaudit.checks.target_encoding.screen import (
+    EncodingCandidate,
+    Key,
+    key_codes,
+    labels_compete,
+)
 from leakaudit.checks.target_encoding.tally import Match, Outcomes, Overall, Tally
 from leakaudit.dataset import Frame
 from leakaudit.dataset.sides import Split
-from leakaudit.stats.grouping import group_means, successive
 
 _FEWEST_ROWS = 8
-_FIXED_SHARE = 0.8  # there are dead heats, and races that lost a row
 _TRIAL_ROWS, _TRIAL_CODES = 30_000, 200
 
 
@@ -102,17 +105,6 @@ def _dense_subset(codes: np.ndarray, used: np.ndarray) -> np.ndarray:
     return (np.cumsum(np.bincount(codes[used]) > 0) - 1)[codes[used]]
 
 
-def _compete(frame: Frame, key: Key) -> bool:
-    """Whether a category's size fixes its labels, as in a race with one winner or with places."""
-    category = key_codes(frame, key)
-    mean = group_means(category, frame.y)
-    is_mixed = group_means(category, np.abs(frame.y - mean[category])) > 1e-9 * np.abs(mean)
-    size = np.bincount(category)
-    one, other = (each[size[each] > 1] for each in successive(size))
-    is_fixed = np.isclose(mean[one], mean[other]) & is_mixed[one]
-    return len(one) >= _FEWEST_ROWS and is_fixed.mean() > _FIXED_SHARE
-
-
 def prove(
     frame: Frame,
     candidate: EncodingCandidate,
@@ -121,7 +113,7 @@ def prove(
     needed: float,
 ) -> Proof | None:
     """The first account of the column that is too surprising for chance."""
-    if any(_compete(frame, key) for key in candidate.keys):
+    if any(labels_compete(frame, key) for key in candidate.keys):
         return None
     column = frame[candidate.name]
     rounds = [np.flatnonzero(~np.isnan(column.values))]

@@ -15,7 +15,13 @@ from leakaudit.checks.target_encoding.tally import Outcomes
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.label import MISTYPED_SHARE
 from leakaudit.stats.association import standardised
-from leakaudit.stats.grouping import determines, joint_codes, representatives
+from leakaudit.stats.grouping import (
+    determines,
+    group_means,
+    joint_codes,
+    representatives,
+    successive,
+)
 from leakaudit.stats.sampling import thinned
 
 Key = tuple[str, ...]
@@ -25,6 +31,7 @@ _PROBE_ROWS, _COMPARED_ROWS, _FEWEST_COMPARED = 3000, 120, 8
 _LEAST_Z = 2.5  # K categories of noise give a code a z-score near the root of K
 _KEYS_PER_COLUMN = 3
 _MOST_DISTINCT = 0.85
+_FIXED_SHARE = 0.8  # there are dead heats, and races that lost a row
 
 
 class Comparison(NamedTuple):
@@ -50,6 +57,17 @@ class EncodingCandidate:
 
 def key_codes(frame: Frame, key: Key) -> np.ndarray:
     return reduce(joint_codes, (frame[name].codes for name in key))
+
+
+def labels_compete(frame: Frame, key: Key) -> bool:
+    """Whether a category's size fixes its labels, as in a race with one winner or with places."""
+    category = key_codes(frame, key)
+    mean = group_means(category, frame.y)
+    is_mixed = group_means(category, np.abs(frame.y - mean[category])) > 1e-9 * np.abs(mean)
+    size = np.bincount(category)
+    one, other = (each[size[each] > 1] for each in successive(size))
+    is_fixed = np.isclose(mean[one], mean[other]) & is_mixed[one]
+    return len(one) >= _FEWEST_COMPARED and is_fixed.mean() > _FIXED_SHARE
 
 
 def _keys(data: Dataset) -> Iterator[tuple[Key, np.ndarray]]:

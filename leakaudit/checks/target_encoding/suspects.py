@@ -16,6 +16,7 @@ from leakaudit.stats.grouping import group_means
 
 _MOST_COLUMNS = 200
 _LEAST_CORRELATION, _LEAST_Z = 0.1, 4  # a weaker column cannot move a score
+_SLIGHT = 0.02  # of a column's variance; in a long table, even less than this is beyond chance
 _COPY = 0.97  # a feature that follows the label so closely would leave nothing of it to test
 _MOST_SLOPES, _ROWS_PER_SLOPE = 40, 10
 _MOST_LEVELS, _BINS, _ROWS_PER_TERM = 200, 8, 3
@@ -41,7 +42,7 @@ class Suspect:
     unexplained: np.ndarray  # what the other columns leave of it, standardised
     strength: float  # the size of its correlation with the label
     partial: float  # and with what the other columns leave of the label
-    explained: float  # their share of its variance, beyond chance
+    explained: float  # their share of its variance, less 2 standard errors above chance; at least 0
     prediction: np.ndarray | None  # the column in the label's units, if it is calibrated
 
 
@@ -52,14 +53,14 @@ def tamed(values: np.ndarray) -> np.ndarray:
     return standardised(np.where(low < high, scaled.clip(low, high), scaled))
 
 
-def _as_prediction(column: ColumnProfile, form: Outcomes) -> np.ndarray | None:
-    """A share may be given in percent or as log-odds."""
+def _as_prediction(column: ColumnProfile, form: Outcomes, is_modelled: bool) -> np.ndarray | None:
+    """A share may be given in percent, or by a model as log-odds."""
     values = column.values
     known = ~np.isnan(values)
     y, scales = form.values[known], [values]
     if form.is_indicator:
         scales.append(values / 100)
-        if not column.is_whole:
+        if is_modelled and not column.is_whole:
             scales.append(0.5 + 0.5 * np.tanh(values / 2))
     for scale in scales:
         centred = scale[known] - (mean := scale[known].mean())
@@ -102,18 +103,21 @@ class Table:
         gain = slopes**2 / precision[:, None]
         left = (1 - (slopes * marginal).sum(axis=0)).clip(0)
         partial = np.sqrt(gain / (gain + left + 1e-12))
+        by_chance = (len(gram) + 2 * np.sqrt(2 * len(gram))) / rows + _SLIGHT
         found = []
         for j, name in enumerate(self.names):
             strength = np.maximum(np.abs(marginal[j]), partial[j] * (2 * len(gram) < rows))
             is_strong = strength.max() > max(_LEAST_CORRELATION, _LEAST_Z / np.sqrt(rows))
             if not is_strong or self.frame[name].kind != "number":
                 continue
+            explained = max(1 - 1 / precision[j] - by_chance, 0)
             # Of two classes, the one that rises with the column comes first.
             forms = [self.forms[k] for k in np.argsort(-strength - 1e-6 * marginal[j])[:2]]
-            scales = [(form, _as_prediction(self.frame[name], form)) for form in forms]
+            scales = [
+                (form, _as_prediction(self.frame[name], form, explained > 0)) for form in forms
+            ]
             form, prediction = next((s for s in scales if s[1] is not None), scales[0])
             unexplained = standardised(scaled @ inverse[:, [j]])[:, 0]
-            explained = 1 - 1 / precision[j] - len(gram) / rows
             ties = np.abs(marginal[j]).max(), partial[j].max()
             found.append(
                 Suspect(name, form, scaled[:, j], unexplained, *ties, explained, prediction)
