@@ -181,6 +181,22 @@ def test_a_label_that_a_key_determines_has_no_errors_to_cancel():
     assert found(pd.DataFrame({"stay": stay, "v": 2 * y + np.arange(600) % 2, "y": y})) == []
 
 
+def test_a_trend_that_multiplies_the_units_of_a_panel_is_no_error():
+    rng, month = default_rng(0), np.repeat(range(80), 8)
+    index = np.exp(month / 60)
+    growth = 1 + np.tile(rng.normal(0, 0.3, 8), 80) * np.sin(month / 9)
+    y = np.tile(np.arange(1, 9), 80) * index * growth + rng.normal(0, 0.1, 640)
+    table = pd.DataFrame({"month": month.astype(str), "v": index, "y": y})
+    assert audit(table.assign(v=index + rng.normal(0, 0.05, 80)[month]), RULE).verdict == "pass"
+
+
+def test_the_later_of_two_times_is_no_minimum():
+    rng = default_rng(0)
+    v = np.append(rng.integers(10, 60, 1200), rng.choice(np.arange(100, 5000), 300, replace=False))
+    y = np.where(v < 100, np.maximum(v, rng.integers(0, 70, 1500)), v)
+    assert found(pd.DataFrame({"v": v, "y": y})) == []
+
+
 def test_a_baseline_is_no_minimum():
     table = shops(0, "numeric")
     table["y"] = table.groupby("shop").y.cumsum()

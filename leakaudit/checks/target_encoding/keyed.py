@@ -19,7 +19,7 @@ from leakaudit.checks.target_encoding.suspects import (
 from leakaudit.dataset import Frame
 from leakaudit.results.findings import Severity
 from leakaudit.stats.association import standardised
-from leakaudit.stats.grouping import dense_codes, determines, group_means, successive
+from leakaudit.stats.grouping import dense_codes, determines, group_means, joint_codes, successive
 from leakaudit.stats.hashing import uniform
 from leakaudit.stats.tails import gamma_lower_tail, normal_tail
 
@@ -27,6 +27,7 @@ _FEWEST_CATEGORIES = 20  # fewer cannot cancel by more than 3 standard errors
 _ALIKE = 0.3  # a correlation within categories, 3 standard errors for the rows compared
 _HINT_Z, _LEAST_ALIKE_Z = 1.5, 2
 _LEFT_OF_TOTALS = 1 / 3  # an honest mean would need a feature that explains the rest of the label
+_ONCE, _UNITS_DIFFER = 0.95, 0.25  # shares of the rows, and of the variance within categories
 _NOTHING_LEFT = 1e-6  # of the label's variance, as where other columns determine it
 _KEYS_PER_COLUMN = 3
 _MOST_ROWS, _MOST_PARTNERS = 6000, 100
@@ -132,6 +133,18 @@ def _totals(fit: Fit, codes: np.ndarray, scored: np.ndarray) -> tuple[float, flo
     return left, gamma_lower_tail(shape, shape * seen / (kept * of_scored.sum()))
 
 
+def _is_panel(label: np.ndarray, codes: np.ndarray, groupings: Sequence[np.ndarray]) -> bool:
+    """Whether the categories hold the same units or seasons, once each, and these differ."""
+    within = label - group_means(codes, label)[codes]
+    for units in groupings:
+        is_once = joint_codes(codes, units).max() + 1 > _ONCE * len(codes)
+        by_chance = np.count_nonzero(np.bincount(units)) / len(units)
+        explained = group_means(units, within)[units].var() / within.var()
+        if is_once and explained > _UNITS_DIFFER + by_chance:
+            return True
+    return False
+
+
 def _tested(
     table: Table, suspect: Suspect, key: Key, alpha: float, limits: Thresholds
 ) -> Dependence | None:
@@ -168,15 +181,17 @@ def _tested(
     chance = min(normal_tail(seen.z), chance if seen.is_mutual and seen.z > 0 else 1)
     if not (chance < alpha and left < 1):
         return None
-    # The mean of a strong feature that was then dropped cancels a part of the totals too.
-    is_sure = left < _LEFT_OF_TOTALS and np.mean(1 / sizes) * limits["large_category"] > 1
+    # The mean of a strong feature that was then dropped cancels a part of the totals too, and so
+    # do the units of a panel if their effects change over time.
+    is_sure = left < _LEFT_OF_TOTALS and not _is_panel(label, codes, [place, *crossed])
+    matters = np.mean(1 / sizes) * limits["large_category"] > 1
     account = (
-        f"{suspect.name} {'holds' if left < _LEFT_OF_TOTALS else 'seems to hold'} the labels of "
+        f"{suspect.name} {'holds' if is_sure else 'seems to hold'} the labels of "
         f"each {' and '.join(key)}, the scored rows' included. Its errors cancel among rows that "
         f"share one: their totals have {left:.0%} of the variance that independent rows would "
         f"give ({scored.sum():,} scored rows tested)."
     )
-    severity: Severity = "error" if is_sure else "warning"
+    severity: Severity = "error" if is_sure and matters else "warning"
     return Dependence(suspect.name, severity, account, "errors cancel by key", key)
 
 
