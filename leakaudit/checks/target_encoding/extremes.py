@@ -49,6 +49,8 @@ def extremes(tally: Tally, tolerance: float) -> Iterator[Match]:
             continue  # rows that share a value because they were cut off at it
         chance = (1 - (1 - rate) ** size).clip(max=1 - _MISS_RATE)
         odds = np.where(reached > 0, (1 - _MISS_RATE) / chance, _MISS_RATE / (1 - chance))
+        # Without a key, a row that was cut off at a value of its own looks like a category.
+        counted = is_open & (is_mixed | tally.keyed)
         recipe = f"the {name} {tally.outcomes.form}"
         sizes = tally.unpooled_size()[category]
-        yield Match(recipe, float(np.log(odds[is_open]).sum()), hit[category], sizes)
+        yield Match(recipe, float(np.log(odds[counted]).sum()), hit[category], sizes)

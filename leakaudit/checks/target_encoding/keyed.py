@@ -27,7 +27,8 @@ _FEWEST_CATEGORIES = 20  # fewer cannot cancel by more than 3 standard errors
 _ALIKE = 0.3  # a correlation within categories, 3 standard errors for the rows compared
 _HINT_Z, _LEAST_ALIKE_Z = 1.5, 2
 _LEFT_OF_TOTALS = 1 / 3  # an honest mean would need a feature that explains the rest of the label
-_ONCE, _UNITS_DIFFER = 0.95, 0.25  # shares of the rows, and of the variance within categories
+# Shares of the rows, of the units, and of the variance within categories.
+_ONCE, _FULL, _UNITS_DIFFER = 0.95, 0.7, 0.25
 _NOTHING_LEFT = 1e-6  # of the label's variance, as where other columns determine it
 _KEYS_PER_COLUMN = 3
 _MOST_ROWS, _MOST_PARTNERS = 6000, 100
@@ -138,9 +139,9 @@ def _is_panel(label: np.ndarray, codes: np.ndarray, groupings: Sequence[np.ndarr
     within = label - group_means(codes, label)[codes]
     for units in groupings:
         is_once = joint_codes(codes, units).max() + 1 > _ONCE * len(codes)
-        by_chance = np.count_nonzero(np.bincount(units)) / len(units)
+        is_full = np.bincount(codes)[codes].mean() > _FULL * np.count_nonzero(np.bincount(units))
         explained = group_means(units, within)[units].var() / within.var()
-        if is_once and explained > _UNITS_DIFFER + by_chance:
+        if is_once and is_full and explained > _UNITS_DIFFER:
             return True
     return False
 
