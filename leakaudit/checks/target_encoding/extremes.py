@@ -45,7 +45,7 @@ def extremes(tally: Tally, tolerance: float) -> Iterator[Match]:
         # How often a row reaches the bound when another of its category does.
         again, others = (reached * is_open) @ (reached - 1), (reached * is_open) @ (size - 1)
         rate = max((again + 1) / (others + 1), _LEAST_REACHED)
-        if rate > _LEAST_REACHED and not tally.keyed:
+        if not tally.keyed and (reached[is_open & (size > 1)] > 1).mean() > _LEAST_REACHED:
             continue  # rows that share a value because they were cut off at it
         chance = (1 - (1 - rate) ** size).clip(max=1 - _MISS_RATE)
         odds = np.where(reached > 0, (1 - _MISS_RATE) / chance, _MISS_RATE / (1 - chance))
