@@ -6,10 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from leakaudit.checks.target_encoding import leave_one_out
-from leakaudit.checks.target_encoding.noisy import noisy_rate
+from leakaudit.checks.target_encoding.extremes import extremes
 from leakaudit.checks.target_encoding.ordering import orderings
 from leakaudit.checks.target_encoding.recipes import known_recipes
-from leakaudit.checks.target_encoding.screen import EncodingCandidate, Key, key_codes
+from leakaudit.checks.target_encoding.screen import (
+    EncodingCandidate,
+    Key,
+    key_codes,
+    labels_compete,
+)
 from leakaudit.checks.target_encoding.tally import Match, Outcomes, Overall, Tally
 from leakaudit.dataset import Frame
 from leakaudit.dataset.sides import Split
@@ -62,11 +67,12 @@ def _matches(
     if key in candidate.falling_keys:
         yield leave_one_out.with_key(tally, tolerance)
         return
-    if key not in candidate.noisy_keys:
-        yield from known_recipes(tally, tolerance)
-        if (frame.roles.order,) not in candidate.keys:  # a trend orders periods honestly
-            yield from orderings(tally)
-    yield noisy_rate(tally) if key else leave_one_out.without_key(tally, tolerance)
+    yield from known_recipes(tally, tolerance)
+    if (frame.roles.order,) not in candidate.keys:  # a trend orders periods honestly
+        yield from orderings(tally)
+    yield from extremes(tally, tolerance)
+    if not key:
+        yield leave_one_out.without_key(tally, tolerance)
 
 
 def _proofs(
@@ -107,6 +113,8 @@ def prove(
     needed: float,
 ) -> Proof | None:
     """The first account of the column that is too surprising for chance."""
+    if any(labels_compete(frame, key) for key in candidate.keys):
+        return None
     column = frame[candidate.name]
     rounds = [np.flatnonzero(~np.isnan(column.values))]
     thinning = min(len(frame) // _TRIAL_ROWS, column.distinct // _TRIAL_CODES)
