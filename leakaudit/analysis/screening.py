@@ -8,6 +8,7 @@ from numpy.random import Generator
 from leakaudit.analysis.candidate import Skip
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.dataset.label import MISTYPED_SHARE
+from leakaudit.stats.association import strongest_correlation
 from leakaudit.stats.grouping import joint_codes, representatives
 from leakaudit.stats.monotone import is_sorted
 from leakaudit.stats.sampling import stratified
@@ -16,6 +17,7 @@ _FEWEST_ROWS = 8
 _FEWEST_ORIGINALS = 0.1  # with fewer, the table is coarse and its rows are equal by chance
 _FEWEST_DISSENTING = 10
 _BORDERLAND = 0.05  # of the rows
+_REBALANCED = 4  # standard errors
 _LONG_TREND = 300  # rows; real series seldom rise for so long without a dip
 
 
@@ -76,6 +78,15 @@ def independent(frame: Frame) -> np.ndarray:
     np.maximum.at(majority, groups, np.bincount(cells)[cells])
     is_mixed = (np.bincount(groups) - majority >= _FEWEST_DISSENTING)[groups]
     return (keep & is_mixed) | (representatives(cells)[cells] == np.arange(len(frame)))
+
+
+def is_rebalanced(data: Dataset) -> bool:
+    """Whether the training rows have other shares of the classes, as after honest resampling."""
+    scored = data.split.held_out(data.labelled.side)
+    if not (data.has_classes and data.split.has_holdout and 0 < scored.mean() < 1):
+        return False
+    tie = strongest_correlation(scored[:, None] * 1.0, data.labelled.y, True)[0]
+    return bool(tie * np.sqrt(len(scored)) > _REBALANCED)
 
 
 def in_order(frame: Frame) -> np.ndarray:

@@ -29,8 +29,8 @@ def dataset(table, **options):
         return data
 
 
-def timeline(table, key=None):
-    return Timeline.of(dataset(table).ordered_sample, key)
+def timeline(table, *keys):
+    return Timeline.of(dataset(table).ordered_sample, *keys)
 
 
 def signals(table, *names):
@@ -84,12 +84,12 @@ KEYS = {
 @pytest.mark.parametrize("name", KEYS)
 def test_which_columns_name_the_series(name):
     table, keys = KEYS[name]
-    assert [line.key for line in timelines(dataset(table))] == [*keys, None]
+    assert [line.keys for line in timelines(dataset(table))] == [*zip(keys), ()]
 
 
 def test_ids_do_not_crowd_out_the_series():
     table = undated(k=ROW // 30, id=ROW, code=ROW + 1000)
-    assert [line.key for line in timelines(dataset(table))] == ["k", None]
+    assert [line.keys for line in timelines(dataset(table))] == [("k",), ()]
 
 
 @pytest.mark.parametrize(

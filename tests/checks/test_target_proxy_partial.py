@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from imblearn.over_sampling import SMOTE
 
 from leakaudit.stats.edges import abrupt_stop
 from tests.tables import SEEDS, audit, loans, raised, with_split
@@ -182,3 +183,13 @@ def test_a_second_name_for_the_codes_hides_neither():
 def test_entities_of_one_class_each_are_no_codes(sign):
     table = sign(coded(0)[1])
     assert not any("v" in columns for *_, columns in verdict(table))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_oversampling_the_training_rows_is_neither_a_range_nor_a_fill(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(ROWS, 4)).round(1)).add_prefix("m")
+    table["y"] = (2 * table.m0 + rng.logistic(size=ROWS) > 3.5).astype(int)
+    grown, y = SMOTE(random_state=seed).fit_resample(table[:800].drop(columns="y"), table.y[:800])
+    table = pd.concat([grown.assign(y=y, split="train"), table[800:].assign(split="test")])
+    assert verdict(table, "target-imputation") == []

@@ -176,7 +176,7 @@ def test_an_earlier_pass_is_gone_before_a_run_could_be_killed(monkeypatch):
     ("line", "option"),
     [
         ("scan visits.csv --target x0 --target=y", "--target"),
-        ("scan visits.csv --series x0 --series x1", "--series"),
+        ("scan visits.csv --time x0 --time x1", "--time"),
         ("split visits.csv --out a.csv --out b.csv", "--out"),
         ("init visits.csv --time x0 --time x1", "--time"),
         ("probe code.py:build visits.csv --seed 1 --seed 2", "--seed"),

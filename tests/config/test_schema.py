@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from leakaudit.config import options
-from leakaudit.config.keywords import ScanOptions
+from leakaudit.config.keywords import ProbeOptions, ScanOptions
 from leakaudit.config.merge import build_spec
 from leakaudit.config.schema import PATH, schema_text
 from leakaudit.config.spec import Spec
@@ -23,7 +23,10 @@ def test_the_schema_is_current():
 def test_every_field_of_the_spec_is_described_and_is_a_keyword():
     fields = set(Spec.__struct_fields__)
     assert {*options.SHARED, *options.FLAG_ONLY, *options.YAML_ONLY} == fields
-    assert set(ScanOptions.__annotations__) == fields - {"data", "format"} | {"config"}
+    assert {*ScanOptions.__annotations__, *ProbeOptions.__annotations__} == fields - {
+        "data",
+        "format",
+    } | {"config"}
 
 
 def test_the_samples_fit_the_schema_and_name_their_data():

@@ -103,7 +103,7 @@ def test_a_few_huge_groups_do_not_crowd_the_sample(large):
 
 
 def test_run_keeps_whole_series_in_any_file_order(large):
-    run = dataset(large.sample(frac=1, random_state=0), time="day", series="shop").ordered_sample
+    run = dataset(large.sample(frac=1, random_state=0), time="day", series=("shop",)).ordered_sample
     days = pd.Series(run.time).groupby(run.series).agg(["min", "max", "size"])
     assert (days["min"] == 0).all()
     assert (days["size"] == days["max"] + 1).all()

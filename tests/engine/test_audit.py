@@ -24,7 +24,8 @@ def table():
 @pytest.mark.parametrize("rule", catalog.rules().values(), ids=lambda rule: rule.id)
 def test_every_rule_is_documented_and_tested(rule):
     assert [line[3:] for line in rule.text.splitlines() if line.startswith("## ")] == HEADINGS
-    assert (ROOT / "tests" / "checks" / f"test_{rule.id.replace('-', '_')}.py").exists()
+    tests = ROOT / "tests" / "checks" / f"test_{rule.id.replace('-', '_')}.py"
+    assert "program" in rule.needs or tests.exists()
     row = f"| [`{rule.id}`](../rules/{rule.id}.md) | {', '.join(rule.type)} | {rule.title} |"
     assert row in (ROOT / "docs" / "rules.md").read_text(encoding="utf-8")
 

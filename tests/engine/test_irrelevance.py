@@ -18,9 +18,9 @@ def assert_still_found(leak):
     assert any((leak.severity, rule) in seen for rule in leak.rules), seen
 
 
-def test_every_rule_has_a_leak():
+def test_every_rule_about_tables_has_a_leak():
     planted = {make(np.random.default_rng(0), ROWS).rules[0] for make in leaks.LEAKS}
-    assert planted == set(catalog.rules())
+    assert planted == {rule.id for rule in catalog.rules().values() if "program" not in rule.needs}
 
 
 @pytest.mark.parametrize("make", leaks.LEAKS)

@@ -43,7 +43,7 @@ def test_labels_become_text():
 
 def test_named_index_levels_can_take_roles():
     frame = pd.DataFrame({"day": pd.to_datetime(["2024-01-31"]), "store": [7], "x": [1]})
-    loaded = load(frame.set_index(["day", "store"]), time="day", series="store")
+    loaded = load(frame.set_index(["day", "store"]), time="day", series=("store",))
     assert loaded.columns == {"x": [1], "day": [datetime(2024, 1, 31)], "store": ["7"]}
     assert loaded.source.saved_indexes == ["day", "store"]
     assert not load(frame.set_index("store", drop=False)).source.saved_indexes

@@ -102,8 +102,10 @@ def _strongest(data: Dataset, frame: Frame, names: list[str], train: np.ndarray)
 def reference(data: Dataset, rng: Generator) -> Reference | None:
     """None where there is too little to score."""
     frame, label = data.labelled, scored_label(data, _MOST_CLASSES)
+    if label is None or not len(frame):
+        return None
     names = [name for name in data.features if frame[name].kind != "text" or not frame[name].is_id]
-    if label is None or not names:
+    if not names:
         return None
     if label is not frame.label:
         frame = replace(frame, label=label)

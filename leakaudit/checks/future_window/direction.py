@@ -127,7 +127,8 @@ def _source_starts_late(match: Match) -> bool:
 def _ends_early(search: RecipeSearch, match: Match) -> bool:
     """Whether the column is blank in just the last rows, for which its source had run out."""
     line, column, recipe = search.line, match.column, match.recipe
-    if recipe.shape == "period" or (recipe.shape == "shift" and _source_starts_late(match)):
+    is_reversible = recipe.shape == "shift" and not recipe.uses_own_row
+    if recipe.shape == "period" or (is_reversible and _source_starts_late(match)):
         return False
     real, left = line.positions >= 0, line.last - line.slots
     inner = real & (left >= recipe.reach) & (line.slots + min(recipe.offsets) > line.first)

@@ -136,7 +136,8 @@ def leads_against(source: Signal, other: Signal, distance: int) -> Iterator[Reci
 
         text = f"the {distance}-row lead of {source.phrase} {phrase} {other.name}"
         rivals = (partial(compute, 0),)
-        yield Recipe(source, text, "shift", partial(compute, distance), rivals, offsets=(distance,))
+        ahead = partial(compute, distance)
+        yield Recipe(source, text, "shift", ahead, rivals, (distance,), uses_own_row=True)
 
 
 def described(first: int, last: int, statistic: str) -> tuple[Shape, str]:

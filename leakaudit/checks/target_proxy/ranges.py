@@ -35,7 +35,7 @@ _RUNNING_TOTAL = 0.8  # of a label's changes, in one direction
 def _stop(search: ProxySearch, values: np.ndarray, marked: np.ndarray) -> Stop | None:
     """With masks over all the rows. Strays must be few enough to be mistyped labels."""
     known = ~np.isnan(values)
-    counted = known & search.independent
+    counted = known & search.independent & search.natural
     stop = abrupt_stop(values[counted], marked[counted], _EVIDENCE)
     if stop is None:
         return None

@@ -12,6 +12,7 @@ from leakaudit.analysis.impact.repair import Values
 from leakaudit.analysis.screening import (
     in_order,
     independent,
+    is_rebalanced,
     probe_rows,
     probe_values,
     shortlist,
@@ -118,6 +119,11 @@ class ProxySearch:
     @cached_property
     def independent(self) -> np.ndarray:
         return independent(self.frame)
+
+    @cached_property
+    def natural(self) -> np.ndarray:
+        """Not the training rows if a class was grown there: made-up rows end where theirs do."""
+        return self.data.split.held_out(self.frame.side) | (not is_rebalanced(self.data))
 
     @cached_property
     def order(self) -> np.ndarray:

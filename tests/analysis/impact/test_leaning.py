@@ -108,3 +108,9 @@ def test_there_is_none_without_a_target_or_an_impact():
 def test_probe_names_a_returned_feature():
     report = leakaudit.probe(lambda t: t[["c0"]].assign(m=t.seconds / 60), calls(0)[0], target="y")
     assert report.reference.leans_on[0].columns == ("m",)
+
+
+def test_a_table_of_text_with_no_target_has_no_reference():
+    table, rng = calls(0)
+    report = leakaudit.scan(table.assign(town=rng.choice([*"abc"], len(table))))
+    assert (report.verdict, report.reference) == ("pass", None)

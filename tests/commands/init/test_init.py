@@ -46,7 +46,7 @@ def test_visits_get_their_group_time_split_and_id(rng):
 
 def test_the_key_of_a_panel_is_a_series_rather_than_a_group(rng):
     spec = drafted(panel(rng).rename(columns={"store": "store_id"}), "--horizon 7d")
-    assert spec == described(target="y", time="date", series="store_id", horizon="7d")
+    assert spec == described(target="y", time="date", series=("store_id",), horizon="7d")
 
 
 def test_categories_and_durations_get_no_role(rng):
@@ -56,7 +56,9 @@ def test_categories_and_durations_get_no_role(rng):
 
 def test_options_are_written_instead_of_guesses(rng):
     spec = drafted(visits(rng), "--target x0 --series patient_id --exclude 'x[12]' --task numeric")
-    assert spec == described(target="x0", series="patient_id", exclude=("x[12]",), task="numeric")
+    assert spec == described(
+        target="x0", series=("patient_id",), exclude=("x[12]",), task="numeric"
+    )
 
 
 @pytest.mark.parametrize(

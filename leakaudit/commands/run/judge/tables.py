@@ -88,13 +88,13 @@ def model_table(score: Score, spec: Spec) -> ModelTable:
         names[at]: pd.concat([each.iloc[:, at] for each in frames], ignore_index=True)
         for at in (range(len(names)) if fit.columns is None else fit.columns)
     }
-    table = pd.DataFrame(columns, copy=False)
     labels = [_labels_at(each, at) for (_, each), at in zip(sides, rows, strict=True)]
-    table[target] = pd.concat(labels, ignore_index=True).infer_objects()
+    columns[target] = pd.concat(labels, ignore_index=True).infer_objects()
     numbers = np.concatenate([at + fit.matrix.size * side for side, at in enumerate(rows)])
-    folds = None
     if score.training:
-        table[split] = numbers >= fit.matrix.size
+        columns[split] = pd.Series(numbers >= fit.matrix.size)
+    table, folds = pd.DataFrame(columns, copy=False), None
+    if score.training:
         # A shuffled split keeps the index, which tells the order that windows were taken in.
         index = frames[0].index.append(frames[1].index)
         if index.dtype.kind in "iuM" and fit.matrix.rate == 1 and index.is_unique:
