@@ -1,5 +1,6 @@
 """Any statistic of the label by key, also with noise added or mixed with other columns."""
 
+from leakaudit.dataset.periods import follows_calendar
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -110,7 +111,8 @@ def _totals(fit: Fit, codes: np.ndarray, scored: np.ndarray) -> tuple[float, flo
     And its chance. Whatever the column knows of other rows, the scored rows add their own noise.
     """
     size, held = np.bincount(codes), np.bincount(codes, scored)
-    used = (size > 1) & (held > 0)
+    if not (used := (size > 1) & (held > 0)).any():
+        return np.inf, 1
 
     def squares(values: np.ndarray) -> tuple[float, np.ndarray]:
         """Between the categories, and within each."""
@@ -196,12 +198,22 @@ def _tested(
     return Dependence(suspect.name, severity, account, "errors cancel by key", key)
 
 
+def _is_calendar(frame: Frame, name: str) -> bool:
+    """A weekday gives the mean label of each date in a seasonal panel, and yet saw no label."""
+    if frame.roles.kinds.get(frame.roles.order or "") != "date" or not frame[name].is_whole:
+        return False
+    known = ~np.isnan(frame[name].values + frame.time)
+    return follows_calendar(frame[name].values[known], frame.time[known])
+
+
 def by_key(
     table: Table, compared: Sequence[Comparison], limits: Thresholds
 ) -> Iterator[Dependence]:
     alike = _alike(table.suspects, compared) if table.suspects else []
     least = _HINT_Z * (2 if table.data.sampled else 1)  # a second pass is dear
     for suspect, keys in zip(table.suspects, alike, strict=True):
+        if keys and _is_calendar(table.frame, suspect.name):
+            continue
         hints = {key: _hint(suspect, _categories(table.frame, key)) for key in keys}
         keys = sorted((key for key in keys if hints[key] > least), key=lambda key: -hints[key])
         # A finer key holds fewer of the same pairs.

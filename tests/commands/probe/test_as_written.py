@@ -67,7 +67,7 @@ def test_a_further_table_on_the_command_line(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, table in zip(("rows", "visits"), snapshots(0), strict=True):
         table.to_csv(f"{name}.csv", index=False)
-    code = "def build(rows, visits):\n    return rows.member.map(visits.groupby('member').paid.sum())\n"
+    code = "def build(t, visits): return t.member.map(visits.groupby('member').paid.sum())"
     (tmp_path / "totals.py").write_text(code)
     line = "probe totals.py:build rows.csv --target y --time date --no-impact --table visits="
     assert leakaudit(line + "visits.csv:when").code == 1
