@@ -12,11 +12,11 @@ from typing import Any, Unpack
 from leakaudit.commands.job import Job, prepare, quiet_arithmetic
 from leakaudit.commands.run.session import watch as watch
 from leakaudit.commands.split.result import SplitResult
-from leakaudit.config.keywords import FileName, ProbeOptions, ScanOptions, TableOptions
+from leakaudit.config.keywords import Data, FileName, ProbeOptions, ScanOptions, TableOptions
 from leakaudit.dataset.runners import Progress, no_progress
 from leakaudit.engine.audit import audit
 from leakaudit.errors import InputError
-from leakaudit.load import Input, open_source
+from leakaudit.load import open_source
 from leakaudit.load.readers.frames import is_pandas
 from leakaudit.reports.files import write_reports
 from leakaudit.reports.report import Report
@@ -24,18 +24,19 @@ from leakaudit.reports.report import Report
 FeatureCode = Callable[..., Any]
 
 
-def scan(data: "Input | None" = None, **options: Unpack[ScanOptions]) -> Report:
-    """Audit a file, a pandas frame or an Arrow table for leakage. The data is never changed.
+def scan(data: "Data | None" = None, **options: Unpack[ScanOptions]) -> Report:
+    """Audit a file, a frame, an array or (X, y) for leakage. The data is never changed.
 
     The keywords are the options of `leakaudit scan`; a YAML file is read only if `config` names
-    it. `cv` may also be a scikit-learn splitter or (train, test) pairs of row positions.
+    it. `cv` may also be a number of folds, a scikit-learn splitter or (train, test) pairs of row
+    positions, and `target`, `group` and `time` may be arrays.
     Unusable data or options raise `InputError`.
     """
     return scan_job(prepare({"data": data, **options}))
 
 
 def split(
-    data: "Input | None" = None,
+    data: "Data | None" = None,
     *,
     test_size: float | None = None,
     folds: int | None = None,
@@ -52,7 +53,7 @@ def split(
 
 
 def probe(
-    function: FeatureCode, data: "Input | None" = None, **options: Unpack[ProbeOptions]
+    function: FeatureCode, data: "Data | None" = None, **options: Unpack[ProbeOptions]
 ) -> Report:
     """Prove whether feature code leaks, by running it on the data and on altered copies.
 

@@ -95,8 +95,8 @@ def test_keywords_take_the_values_that_python_users_have(table):
     ("options", "expected"),
     [
         ({"groups": "patient_id"}, "Did you mean 'group'"),
-        ({"cv": 5}, "cv does not give"),
-        ({"test": [1, 2]}, "Pass a path"),
+        ({"cv": 0.5}, "cv does not give"),
+        ({"test": 12}, "Pass a path"),
     ],
 )
 def test_a_bad_keyword_is_an_input_error(table, options, expected):

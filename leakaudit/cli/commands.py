@@ -61,7 +61,8 @@ def leakaudit(
 def scan(data: Data = None, **values: Any) -> int:
     """Audit a table.
 
-    DATA is a CSV, TSV or Parquet file, a folder of Parquet files, or - for standard input.
+    DATA is a CSV, TSV, Parquet, JSON Lines, Feather or Excel file, a zip of one, a folder of
+    Parquet or CSV parts, or - for standard input.
     """
     from leakaudit.api import scan_job
     from leakaudit.commands.job import prepare

@@ -17,7 +17,9 @@ from leakaudit.dataset.runners import Progress, Runner, Threads, no_progress
 from leakaudit.dataset.sides import NAMES, TEST, TRAIN, VALID
 from leakaudit.errors import InputError
 from leakaudit.load import Input, open_source, read_pandas, rereadable
+from leakaudit.load.arrays import with_arrays_joined
 from leakaudit.load.readers.files import is_parquet
+from leakaudit.load.readers.folders import parts_of
 from leakaudit.reports.files import check_outputs, report_paths, void_reports
 
 if TYPE_CHECKING:
@@ -91,9 +93,9 @@ def prepare(
     """Check all that can be checked before any work. `reads` and `writes` are further files.
 
     `options` holds the Spec's keys and `config`. In Python, a side may be a table in memory and
-    `cv` a splitter.
+    `cv` a splitter, and a role may be given as its values.
     """
-    named = dict(options)
+    named = with_arrays_joined(options)
     config = Path(path) if (path := named.pop("config", None)) is not None else None
     tables = {key: named.pop(key) for key in _SIDES if not _is_path(named.get(key, ""))}
     folds = None if isinstance(named.get("cv", ""), str) else named.pop("cv")
@@ -131,4 +133,5 @@ def _is_path(value: object) -> bool:
 def _is_parquet_path(table: Input) -> bool:
     if not isinstance(table, str):
         return False
-    return Path(table).is_dir() or (Path(table).is_file() and is_parquet(table))
+    path = Path(table)
+    return bool(parts_of(path)[0]) if path.is_dir() else path.is_file() and is_parquet(table)

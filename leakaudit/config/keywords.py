@@ -10,6 +10,7 @@ from leakaudit.results.findings import Task
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import ArrayLike
 
 
 class ArrowStream(Protocol):
@@ -18,12 +19,18 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
 
+class SparseMatrix(Protocol):
+    def tocsr(self) -> Any: ...
+
+
 class Splitter(Protocol):
     def split(self, X: Any, y: Any, groups: Any, /) -> Iterable[tuple[Any, Any]]: ...
 
 
 Input: TypeAlias = "str | PathLike[str] | pd.DataFrame | ArrowStream"
-Folds = Splitter | Iterable[tuple[Any, Any]]
+Data: TypeAlias = "Input | ArrayLike | SparseMatrix | tuple[Any, ArrayLike]"  # the last is (X, y)
+Role: TypeAlias = "str | ArrayLike | None"  # a column's name, or its values
+Folds = int | Splitter | Iterable[tuple[Any, Any]]
 FileName = str | PathLike[str]
 Names = str | Iterable[str]
 
@@ -49,15 +56,15 @@ class AuditOptions(TypedDict, total=False):
 class TableOptions(AuditOptions, total=False):
     """What `split` takes."""
 
-    target: str | None
+    target: Role
     task: Task | None
     positive: str | float | None
-    group: Names | None
-    time: str | None
-    series: Names | None
+    group: "Names | Role"
+    time: Role
+    series: "Names | Role"
     horizon: str | float | timedelta | None
-    label_end: str | None
-    split: str | None
+    label_end: Role
+    split: Role
     exclude: Names | None
     available: Mapping[str, str]
     date_order: DateOrder | None
@@ -67,8 +74,8 @@ class TableOptions(AuditOptions, total=False):
 class SideOptions(TableOptions, total=False):
     """What `scan` and `probe` both take."""
 
-    valid: "Input | None"
-    test: "Input | None"
+    valid: "Data | None"
+    test: "Data | None"
     cv: Plan | Folds | None
 
 
@@ -81,7 +88,7 @@ class ProbeOptions(SideOptions, total=False):
 class ScanOptions(SideOptions, total=False):
     """What `scan` takes."""
 
-    predictions: str | None
+    predictions: Role
     reported_score: float | None
     models_tried: int | None
     scheduler: str | None

@@ -79,7 +79,7 @@ def _build(
     if cv is not None:
         keys = list(filter(None, [roles.target, *roles.groups[:1]])) or source.schema.names[:1]
         whole = Frame.joined([*map(framer, source.chunks(keys))])
-        row_sides, split = splitter_sides(cv, whole, source.stored_as_text)
+        row_sides, split = splitter_sides(cv, whole, source.stored_as_text, spec.task)
         framer = replace(framer, row_sides=row_sides)
 
     summariser = _summariser(framer(first_read), spec.seed)

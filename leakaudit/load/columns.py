@@ -45,7 +45,7 @@ def _union(lists: Sequence[Sequence[str]]) -> dict[str, None]:
     return dict.fromkeys(name for names in lists for name in names)
 
 
-def _roles(spec: Spec) -> set[str | None]:
+def key_columns(spec: Spec) -> set[str | None]:
     """The columns that every input must have."""
     return {*spec.group, *spec.series, spec.time, spec.split}
 
@@ -60,7 +60,7 @@ def _is_aside(name: str, spec: Spec) -> bool:
 def _nested(readers: Sequence[Reader], spec: Spec) -> dict[str, None]:
     nested = _union([reader.header.nested for reader in readers])
     for name in nested:
-        if name in _roles(spec) or name in (spec.target, spec.predictions):
+        if name in key_columns(spec) or name in (spec.target, spec.predictions):
             raise InputError(f"'{name}' holds lists or structures; a role needs plain values.")
     return nested
 
@@ -80,6 +80,6 @@ def _letters(name: str) -> str:
 
 
 def _refuse_absent_roles(reader: Reader, absent: Sequence[str], spec: Spec, is_first: bool) -> None:
-    needed = _roles(spec) | ({spec.target} if is_first else set())
+    needed = key_columns(spec) | ({spec.target} if is_first else set())
     if lacking := [name for name in absent if name in needed]:
         raise InputError(f"{reader.name} has no column '{lacking[0]}', which another input has.")

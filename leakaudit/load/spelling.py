@@ -1,10 +1,11 @@
-"""Roles that name a column in another letter case."""
+"""Roles that name a column in another letter case, or with the padding that its header has."""
 
 from collections.abc import Sequence
 
 from msgspec import structs
 
 from leakaudit.config.spec import Spec
+from leakaudit.load.readers.base import trimmed
 
 _ROLES = ("target", "time", "label_end", "split", "predictions")
 
@@ -16,6 +17,7 @@ def as_in_header(spec: Spec, header: Sequence[str]) -> Spec:
         by_folded.setdefault(column.casefold(), []).append(column)
 
     def spelt(name: str) -> str:
+        name = trimmed(name) or name
         fitting = by_folded.get(name.casefold(), [])
         return fitting[0] if len(fitting) == 1 else name
 

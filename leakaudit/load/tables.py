@@ -13,11 +13,12 @@ import pyarrow.compute as pc
 
 from leakaudit.config.spec import Spec
 from leakaudit.errors import InputError
-from leakaudit.load.columns import shared_columns
+from leakaudit.load.columns import key_columns, shared_columns
 from leakaudit.load.inference import Survey, plans_for, surveyed
 from leakaudit.load.inputs import Input, open_readers
 from leakaudit.load.notes import column_notes
 from leakaudit.load.readers.base import MAX_CELL_BYTES, MIB, RawChunk, Reader
+from leakaudit.load.readers.vectors import with_vectors
 from leakaudit.load.source import Chunk, LateTypeError, Source
 from leakaudit.load.spelling import as_in_header
 from leakaudit.load.values.convert import convert
@@ -63,14 +64,34 @@ def open_source(inputs: Sequence[Input], spec: Spec) -> Source:
     """Open the inputs, given in the order train, valid, test."""
     readers = open_readers(inputs)
     spec = as_in_header(spec, readers[0].header.columns)
-    columns, _ = shared_columns(readers, spec)
+    roles = [*filter(None, [spec.target, spec.predictions, *key_columns(spec)])]
+    readers = [with_vectors(reader, [*roles, *spec.exclude]) for reader in readers]
     samples = [reader.sample() for reader in readers]
+    _refuse_misread(readers[0], samples[0][0], spec.target, roles)
+    columns, _ = shared_columns(readers, spec)
     surveys = [surveyed([table], columns) for table, _ in samples]
     if all(is_whole for _, is_whole in samples):
         return Tables(readers, spec, surveys, is_final=True)
     with suppress(InputError):  # later rows may settle what the first leave ambiguous
         return Tables(readers, spec, surveys, is_final=False)
     return from_all_rows(readers, spec)
+
+
+def _refuse_misread(reader: Reader, head: pa.Table, target: str | None, roles: list[str]) -> None:
+    """Nearly any text can be read as a table of one column, or with its first row as names."""
+    columns = reader.header.columns
+    if reader.delimiter and len(columns) == 1 and columns[0] not in roles:
+        raise InputError(
+            f"{reader.name} reads as one column. Separate its cells by commas, semicolons, tabs or "
+            "bars; spaces are ambiguous."
+        )
+    if reader.header.may_be_data and target in head.column_names:
+        labels = pc.utf8_trim_whitespace(head[target])
+        if pc.any(pc.equal(labels, target)).as_py():
+            raise InputError(
+                f"{reader.name} seems to have no header: the name of its target is also one of the "
+                "labels. Add a header, or rename that column."
+            )
 
 
 def from_all_rows(readers: Sequence[Reader], spec: Spec) -> Tables:

@@ -24,12 +24,12 @@ _DELIMITER_KEY = b"delimiter"
 
 
 def read_verbatim(data: Input, spec: Spec) -> pa.Table:
-    """The rows and columns that a `Source` has, and any nested ones, with their cells untouched.
+    """The rows of a `Source`, with the columns, cells and metadata that the input has.
 
     The cells of a text file are strings, or null where empty.
     """
     (reader,) = open_readers([data])
-    metadata = {_DELIMITER_KEY: reader.delimiter} if reader.delimiter else None
+    metadata = {_DELIMITER_KEY: reader.delimiter} if reader.delimiter else reader.header.metadata
     return _joined(reader).replace_schema_metadata(metadata)
 
 
@@ -50,6 +50,10 @@ def read_pandas(data: Input, spec: Spec) -> pd.DataFrame:
         is_text = columns[name].type in (pa.string(), pa.large_string())
         if is_text and (reader.delimiter or name == spec.time or name in reader.header.partitions):
             columns[name] = _as_read_csv(name, columns[name], plan)
+    for name, column in columns.items():
+        if pa.types.is_dictionary(column.type):  # pandas may refuse Polars' unsigned codes
+            kind = pa.dictionary(pa.int32(), column.type.value_type, column.type.ordered)
+            columns[name] = column.cast(kind)
     return pa.table(columns).to_pandas(date_as_object=False)
 
 

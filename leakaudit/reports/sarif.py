@@ -1,5 +1,6 @@
 """SARIF 2.1.0, with the fields that GitHub code scanning requires."""
 
+import os
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -51,7 +52,7 @@ def _log(report: Result, outline: Outline) -> dict[str, Any]:
 
 def _uri(source: str) -> str:
     """Relative to the working folder where it can be: that is how alerts find their file."""
-    path = Path(source or "data")
+    path = Path(os.path.abspath(source or "data"))  # noqa: PTH100 - this also removes any `..`
     if path.is_relative_to(Path.cwd()):
         path = path.relative_to(Path.cwd())
     if path.is_absolute():
@@ -109,7 +110,8 @@ def _result(entry: Entry, uri: str, limits: Limits) -> dict[str, Any]:
         "level": _LEVELS[entry.label],
         "message": _message("\n".join(entry.sentences)),
         "locations": places[:1] or [header],
-        "partialFingerprints": {"primaryLocationLineHash": f"{entry.finding.fingerprint}:1"},
+        # GitHub's uploader adds its own, and warns of any other under that name.
+        "partialFingerprints": {"leakaudit/v1": entry.finding.fingerprint},
         "properties": {name: fields[name] for name in _PROPERTIES},
     }
     if places[1:]:

@@ -61,9 +61,9 @@ def test_a_one_off_stream_survives_a_restart(small_chunks):
     assert (loaded.restarts, loaded.columns) == (1, table.to_pydict())
 
 
-@pytest.mark.parametrize("data", [np.zeros((2, 2)), {"x": [1]}, pd.Series([1]), None])
+@pytest.mark.parametrize("data", [{"x": [1]}, None])
 def test_other_objects_are_refused(data):
-    assert "Pass a path, a data frame or an Arrow table" in refusal(data)
+    assert "Pass a path, a data frame or an array" in refusal(data)
 
 
 def test_a_frame_without_rows_is_refused():

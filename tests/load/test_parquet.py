@@ -125,7 +125,7 @@ def test_a_link_to_a_folder_repeats_no_rows(stored, tmp_path):
 
 
 def test_unusable_folders_and_files_are_refused(stored, tmp_path):
-    assert "no Parquet files" in refusal(tmp_path)
+    assert "no Parquet or CSV files" in refusal(tmp_path)
     assert "no rows" in refusal(stored(cells(1).slice(0, 0)))
     (tmp_path / "broken.parquet").touch()
     assert "broken.parquet is truncated or damaged" in refusal(tmp_path)

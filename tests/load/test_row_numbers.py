@@ -49,7 +49,6 @@ def test_a_first_row_like_the_others_is_no_header(tmp_path, text):
         "country,1990,1991\nPeru,4.5,1\nChad,1.5,1\n",
         "site,0.1,0.5,0.9\na,1,2,3\nb,2,3,4\n",
         "text,spam\nhello,ham\nbuy,spam\n",
-        "spam\nham\nspam\n",
         "dose,0.5\n1,2\n2,3\n",
         "a,b\nx,y\na,b\nz,w\n",
     ],

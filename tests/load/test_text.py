@@ -7,10 +7,11 @@ import random
 import sys
 import threading
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
-from leakaudit.load.readers import base, text
+from leakaudit.load.readers import base, files, text
 from tests.load.reading import load, refusal
 
 CLEAN = """id,amount,city,day,y
@@ -38,6 +39,7 @@ SAME_TABLE = {
     "gzip": gzip.compress(CLEAN.encode()),
     "gzip in two members": gzip.compress(CLEAN[:30].encode()) + gzip.compress(CLEAN[30:].encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
+    "quick bzip2": bz2.compress(CLEAN.encode(), 1),
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
@@ -93,7 +95,7 @@ def test_a_clean_file_needs_no_note(saved):
         (HEADER, "no rows"),
         ("5.1,3.5,0\n4.9,3.0,1\n", "no header"),
         (random.Random(0).randbytes(4000), "binary"),
-        (b"PK\x03\x04" + b"spreadsheet\n" * 9, "binary"),
+        (b"PK\x03\x04" + b"spreadsheet\n" * 9, "damaged"),
         (bytes(500), "binary"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-20], "truncated"),
         (b"PAR1 and no more", "truncated"),
@@ -103,6 +105,8 @@ def test_a_clean_file_needs_no_note(saved):
         (CLEAN.replace("amount,", ""), "line 2: the row has 5 cells but the header has 4"),
         (CLEAN.replace("Oslo", '"Oslo'), "line 3: a quote"),
         (CLEAN.replace("Zü", '"Zü'), "line 2: a quote"),
+        (CLEAN.replace(",", " "), "reads as one column"),
+        (CLEAN + "Total,1234.25,2,3,2\n", "line 5: this is a row of totals"),
         (CLEAN + "Total,1234.25,,,2\n", "line 5: this is a row of totals"),
     ],
     ids=lambda value: repr(value)[:30],
@@ -206,3 +210,58 @@ def test_a_quote_left_open_is_refused_before_the_end(saved, small_chunks, monkey
     monkeypatch.setattr(text, "MAX_ROW_BYTES", 2000)
     content = "a,b\n" + "1,x\n" * 100 + '1,"x\n' + "1,x\n" * 1000
     assert "line 102: a row from here on passes the limit" in refusal(saved(content))
+
+
+def test_a_row_of_totals_is_not_blamed_on_the_time(saved):
+    content = "day,a,y\n2024-01-30,1,0\n2024-01-31,2,1\nTotal,3,1\n"
+    assert "line 4: this is a row of totals" in refusal(saved(content), time="day")
+
+
+def test_a_role_may_be_typed_with_the_padding_of_the_header(saved):
+    loaded = load(saved("a, TOTAL VALUE \n1,2\n"), target=" TOTAL VALUE ")
+    assert loaded.source.spec.target == "TOTAL VALUE"
+
+
+@pytest.mark.parametrize(
+    ("content", "target"),
+    [("ham,see you\nspam,win now\nham,at six\n", "ham"), ("5,7,1\n3,2,0\n4,4,1\n", "1")],
+)
+def test_a_target_named_like_its_own_labels_shows_that_there_is_no_header(saved, content, target):
+    assert "no header" in refusal(saved(content), target=target)
+
+
+@pytest.mark.parametrize(
+    ("content", "target"), [("spam,words\nham,4\nspam,9\n", "spam"), ("0,1,2\n0,5,7\n1,6,8\n", "0")]
+)
+def test_unless_the_other_names_show_one(saved, content, target):
+    assert len(load(saved(content), target=target).table) == 2
+
+
+@pytest.mark.parametrize("delimiter", "\t,|")
+def test_two_stray_quotes_swallow_no_rows(saved, small_chunks, delimiter):
+    notes = ["fine"] * 60 + ['"Great'] + ["fine"] * 50 + ['a screen of 15"'] + ["fine"] * 9
+    content = "n,note,y\n" + "".join(f"{n},{note},1\n" for n, note in enumerate(notes))
+    assert "line 62: a cell starts with a quote" in refusal(saved(content.replace(",", delimiter)))
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (r'"she said \"no\", twice"', 'she said "no", twice'),
+        (r'"15\""', '15"'),
+        (r'"C:\\ is \"full\""', 'C:\\ is "full"'),
+        ('"C:\\"', "C:\\"),
+        (r'"{""a"": ""b\""c""}"', r'{"a": "b\"c"}'),
+        ('"Great" value', '"Great" value'),
+    ],
+)
+def test_quotes_within_a_cell_are_kept(saved, small_chunks, written, meant):
+    content = "n,note,kind\n" + f'1,{written},"a,b"\n2,plain,c\n' * 90
+    assert load(saved(content)).columns["note"] == [meant, "plain"] * 90
+
+
+def test_a_spool_is_closed_and_goes_with_its_reader():
+    spool = files.Spool("a pipe", io.BytesIO(b"a,b"))
+    assert (path := Path(spool)).read_bytes() == b"a,b"
+    del spool
+    assert not path.parent.exists()

@@ -34,7 +34,7 @@ def test_it_has_what_code_scanning_requires():
         }
     first = run["results"][0]
     assert first["message"]["text"].startswith(OVERLAP.message)
-    assert first["partialFingerprints"]["primaryLocationLineHash"].startswith(OVERLAP.fingerprint)
+    assert first["partialFingerprints"] == {"leakaudit/v1": OVERLAP.fingerprint}
 
 
 def test_an_accepted_error_is_a_suppressed_note():
@@ -57,6 +57,8 @@ def test_the_location_is_a_uri_relative_to_the_working_folder(tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     assert uri("my data/a#1.csv") == "my%20data/a%231.csv"
     assert uri(tmp_path / "data" / "a.csv") == "data/a.csv"
+    assert uri("conf/../data/a.csv") == "data/a.csv"
+    assert uri("../a.csv") == (tmp_path.parent / "a.csv").as_uri()
     assert uri(tmp_path.parent / "a.csv") == (tmp_path.parent / "a.csv").as_uri()
 
 

@@ -1,6 +1,5 @@
 """Any statistic of the label by key, also with noise added or mixed with other columns."""
 
-from leakaudit.dataset.periods import follows_calendar
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -18,6 +17,7 @@ from leakaudit.checks.target_encoding.suspects import (
     tamed,
 )
 from leakaudit.dataset import Frame
+from leakaudit.dataset.periods import follows_calendar
 from leakaudit.results.findings import Severity
 from leakaudit.stats.association import standardised
 from leakaudit.stats.grouping import dense_codes, determines, group_means, joint_codes, successive

@@ -82,7 +82,10 @@ def _draft(guesses: Guesses, spec: Spec, path: Path) -> str:
 
 
 def _relative(name: str, path: Path) -> str:
-    return name if name == "-" else Path(os.path.relpath(name, path.parent)).as_posix()
+    try:
+        return name if name == "-" else Path(os.path.relpath(name, path.parent)).as_posix()
+    except ValueError:  # on another of Windows' drives
+        return Path(name).absolute().as_posix()
 
 
 def _scalar(value: object) -> str:

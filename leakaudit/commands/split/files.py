@@ -3,8 +3,10 @@
 import csv
 import gzip
 import io
-import os
+import json
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -18,9 +20,13 @@ from leakaudit.dataset.runners import Threads
 from leakaudit.errors import InputError
 from leakaudit.load import Input, delimiter_of, read_pandas, read_verbatim
 from leakaudit.load.values.missing import MARKERS
+from leakaudit.load.values.typed import is_period
 from leakaudit.reports.files import replacing
 
 _ENDINGS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
+_SPARK = b"org.apache.spark.sql.parquet.row.metadata"
+_SPARK_TYPES = {pa.string(): "string", pa.int32(): "integer", pa.int64(): "long"}
+_SCHEMAS = re.compile(rb"(?i)schema|huggingface|row\.metadata")
 _BATCH_ROWS = 50_000
 _GZIP_LEVEL = 1  # several times quicker than the default, and nearly as small
 
@@ -41,8 +47,7 @@ def write_table(name: str, data: Input, spec: Spec, column: str, values: pa.Arra
     if ending == ".parquet":
         import pyarrow.parquet as pq
 
-        table = _typed(table, data, spec) if delimiter else _as_stored(table, data)
-        table = with_column(table, column, values)
+        table = with_split(_typed(table, data, spec) if delimiter else table, column, values)
         with replacing(name) as file:
             pq.write_table(table, file)
         return
@@ -65,18 +70,29 @@ def _typed(cells: pa.Table, data: Input, spec: Spec) -> pa.Table:
     return typed.replace_schema_metadata()
 
 
-def _as_stored(table: pa.Table, data: Input) -> pa.Table:
-    """With a Parquet file's metadata, which tells pandas and `scan` what was the index."""
-    if not isinstance(data, str | os.PathLike):
-        return table
-    import pyarrow.parquet as pq
-
-    return table.replace_schema_metadata(pq.ParquetDataset(os.fspath(data)).schema.metadata)
+def with_split(table: pa.Table, column: str, values: pa.Array) -> pa.Table:
+    """Metadata stays, since it marks pandas' index, except where it lists the old columns."""
+    stored = table.schema.metadata or {}
+    kept = {key: text for key, text in stored.items() if not _SCHEMAS.search(key)}
+    table = with_column(table, column, values)
+    with suppress(KeyError, TypeError, ValueError):  # it marks Spark's vectors, so it is extended
+        fields = {field["name"]: field for field in json.loads(stored[_SPARK])["fields"]}
+        for name in table.column_names:
+            if name == column or name not in fields:
+                kind = _SPARK_TYPES[table[name].type]
+                fields[name] = {"name": name, "type": kind, "nullable": True, "metadata": {}}
+        listed = [fields[name] for name in table.column_names]
+        kept[_SPARK] = json.dumps({"type": "struct", "fields": listed}).encode()
+    return table.replace_schema_metadata(kept)
 
 
 def _write_text(
     table: pa.Table, delimiter: str, pack: Callable[[bytes], bytes], file: BinaryIO
 ) -> None:
+    for field in table.schema:
+        if is_period(field.type):
+            spelt = table[field.name].to_pandas().astype("string")
+            table = with_column(table, field.name, pa.array(spelt, pa.string()))
     header = io.StringIO()
     csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(table.column_names)
     file.write(pack(header.getvalue().encode()))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from leakaudit.commands.split.held import with_column
+from leakaudit.commands.split.files import with_split
 from leakaudit.config.spec import Spec
 from leakaudit.load import Input, read_pandas, read_verbatim
 from leakaudit.reports.report import Report
@@ -34,7 +34,7 @@ class SplitResult:
 
     def to_arrow(self) -> pa.Table:
         """The same as an Arrow table. An Arrow or Parquet input keeps its types."""
-        return with_column(read_verbatim(self._data, self._spec), self.column, self._values)
+        return with_split(read_verbatim(self._data, self._spec), self.column, self._values)
 
     def _repr_html_(self) -> str:
         return self.report._repr_html_()

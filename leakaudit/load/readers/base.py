@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple, Protocol
@@ -42,6 +42,8 @@ class Header:
     notes: Sequence[str]
     partitions: Sequence[str] = ()  # the columns that are spelled in the names of folders
     stored_as_text: Sequence[str] = ()  # of an input that has types
+    may_be_data: bool = False  # see `Dialect`
+    metadata: Mapping[bytes, bytes] | None = None  # of an Arrow schema
 
 
 class Reader(Protocol):
@@ -64,7 +66,7 @@ def rows_per_chunk(columns: int, row_bytes: float) -> int:
 
 def unique_names(written: Sequence[str]) -> list[str]:
     """Trimmed names, with empty and repeated ones renamed as pandas does."""
-    names = [_trimmed(name) or f"Unnamed: {place}" for place, name in enumerate(written)]
+    names = [trimmed(name) or f"Unnamed: {place}" for place, name in enumerate(written)]
     taken, suffixes = set(names), {}
     for place, name in enumerate(names):
         if name not in suffixes:
@@ -94,7 +96,7 @@ def header_of(
     ]
     nested = [column for column, kind in zip(columns, types, strict=False) if _is_nested(kind)]
     repeats = [
-        new for old, new in zip(written, columns, strict=True) if _trimmed(old) not in ("", new)
+        new for old, new in zip(written, columns, strict=True) if trimmed(old) not in ("", new)
     ]
     if repeats:
         notes = [*notes, f"Repeated column names in {name} were renamed to {listed(repeats)}."]
@@ -108,11 +110,15 @@ def saved_indexes(schema: pa.Schema) -> list[str]:
     return [name for name in marked if isinstance(name, str)]
 
 
+class NoRows(InputError):
+    """A fault in a whole input, but not in one of its parts."""
+
+
 def no_rows(name: str) -> InputError:
-    return InputError(f"{name} has column names but no rows.")
+    return NoRows(f"{name} has column names but no rows.")
 
 
-def _trimmed(name: str) -> str:
+def trimmed(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip())
 
 

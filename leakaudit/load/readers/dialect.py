@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 
 from leakaudit.errors import InputError
-from leakaudit.load.readers.base import no_rows
+from leakaudit.load.readers.base import NoRows, no_rows
 from leakaudit.load.readers.records import Record, after_line_break, lines_before, records, unquoted
 from leakaudit.load.values.missing import MARKERS
 from leakaudit.wording import counted
@@ -34,13 +34,14 @@ class Dialect:
     first_line: int
     row_bytes: float
     notes: Sequence[str]
+    may_be_data: bool  # nothing but its place marks the header as one
 
 
-def sniff_dialect(name: str, head: bytes) -> Dialect:
+def sniff_dialect(name: str, head: bytes, known: bytes | None = None) -> Dialect:
     """The dialect of the file called `name`, from its first lines."""
-    delimiter, rows = _delimited_rows(head)
+    delimiter, rows = (known, _first_records(head, known)) if known else _delimited_rows(head)
     if not rows:
-        raise InputError(f"{name} is empty.")
+        raise NoRows(f"{name} is empty.")
     width, _ = _usual_width(rows)
     place = _header_place(rows, width)
     header, body = rows[place], rows[place + 1 :]
@@ -71,6 +72,7 @@ def sniff_dialect(name: str, head: bytes) -> Dialect:
         first_line=lines_before(head, start) + 1,
         row_bytes=sum(len(row.text) + 1 for row in body) / len(body),
         notes=notes,
+        may_be_data=not _heads_numbers(header, body) and not _is_counter(names),
     )
 
 
@@ -140,19 +142,37 @@ def _is_title(row: Record, fullest: int) -> bool:
     return bool(values[0]) and not any(values[1 if fullest <= 4 else 2 :])
 
 
+def _columns(row: Record, below: Sequence[Record]) -> Iterator[tuple[bytes, list[bytes]]]:
+    """Each of the row's values, with the values below it, where there are both."""
+    others = [_values(each) for each in below if each.text != row.text]
+    for cell, *column in zip(_values(row), *others, strict=False):
+        known = [value for value in column if not _is_missing(value)]
+        if known and not _is_missing(cell):
+            yield cell, known
+
+
+def _heads_numbers(row: Record, below: Sequence[Record]) -> bool:
+    return any(
+        2 * sum(bool(_NUMBER.fullmatch(value)) for value in known) > len(known)
+        for cell, known in _columns(row, below)
+        if not _NUMBER.fullmatch(cell)
+    )
+
+
+def _is_counter(names: Sequence[bytes]) -> bool:
+    """As pandas numbers the columns of an array."""
+    numbers = [int(name) for name in names[:_SNIFF_COLUMNS] if re.fullmatch(rb"\d{1,9}", name)]
+    return len(numbers) > 2 and all(after == before + 1 for before, after in pairwise(numbers))
+
+
 def _is_data(row: Record, below: Sequence[Record]) -> bool:
     """Whether no word heads a column of numbers, and some cell is just like those below it."""
-    cells = _values(row)
-    others = [_values(each) for each in below if each.text != row.text]
+    if _heads_numbers(row, below):
+        return False
     numbers, recurring, texts = [], 0, 0
-    for cell, *column in zip(cells, *others, strict=False):
-        known = [value for value in column if not _is_missing(value)]
-        if _is_missing(cell) or not known:
-            continue
+    for cell, known in _columns(row, below):
         if _NUMBER.fullmatch(cell):
             numbers.append(cell)
-        elif 2 * sum(bool(_NUMBER.fullmatch(value)) for value in known) > len(known):
-            return False
         else:
             texts, recurring = texts + 1, recurring + (cell in known)
     # One name may well be among its own values, as a column "spam" holds spam and ham.

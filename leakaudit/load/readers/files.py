@@ -1,13 +1,16 @@
 """Paths, pipes and compressed files as streams of bytes, and bytes as text."""
 
+import codecs
 import os
+import re
 import shutil
 import sys
 import tempfile
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 import charset_normalizer
 import pyarrow as pa
@@ -16,26 +19,34 @@ from leakaudit.errors import InputError, is_out_of_memory
 
 STANDARD_INPUT = "-"
 ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh91AY": "bz2"}
+_COMPRESSIONS = {
+    "gzip": rb"\x1f\x8b",
+    "zstd": rb"\x28\xb5\x2f\xfd",
+    "bz2": rb"BZh[1-9](1AY|\x17rE)",
+}
+
+FilePath = str | os.PathLike[str]
 
 
 class Spool(os.PathLike[str]):
     """A private copy of a stream that cannot be read twice. It is deleted with this object."""
 
-    def __init__(self, name: str, stream: BinaryIO) -> None:
+    def __init__(self, name: str, stream: IO[bytes]) -> None:
         self._name = name
-        self._file = tempfile.NamedTemporaryFile(prefix="leakaudit-")  # noqa: SIM115
-        shutil.copyfileobj(stream, self._file)
-        self._file.flush()
+        # In a folder, since Windows cannot open a temporary file that is still open.
+        self._folder = tempfile.mkdtemp(prefix="leakaudit-")
+        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        with Path(self).open("wb") as file:
+            shutil.copyfileobj(stream, file)
 
     def __fspath__(self) -> str:
-        return self._file.name
+        return str(Path(self._folder, "table"))
 
     def __str__(self) -> str:
         return self._name
 
 
-def spooled(path: str | os.PathLike[str]) -> str | os.PathLike[str]:
+def spooled(path: FilePath) -> FilePath:
     """The path itself, or a copy where it names standard input or a pipe."""
     with reading(str(path)):
         if os.fspath(path) == STANDARD_INPUT:
@@ -60,25 +71,45 @@ def reading(name: str) -> Iterator[None]:
             raise MemoryError from error
         if cause := getattr(error, "strerror", None):
             raise InputError(f"Cannot read {name}: {cause}.") from error
-        cause = str(error).strip().splitlines()[0].rstrip(".")
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        if isinstance(error, pa.ArrowNotImplementedError):
+            raise unknown_type(name, cause) from error
         raise InputError(f"{name} is truncated or damaged: {cause}.") from error
 
 
-def _signature(path: str | os.PathLike[str]) -> bytes:
+def unknown_type(name: str, cause: object) -> InputError:
+    return InputError(
+        f"{name} has a type of column that Arrow cannot read ({cause}). "
+        "Cast it to text or to a 64-bit number."
+    )
+
+
+def signature(path: FilePath) -> bytes:
     """The first bytes of a file, which tell its format."""
     with Path(path).open("rb") as file:
         return file.read(8)
 
 
-def is_parquet(path: str | os.PathLike[str]) -> bool:
+def is_parquet(path: FilePath) -> bool:
     """By content; by name too, so that an empty or damaged part of a folder is not passed over."""
-    return _signature(path).startswith(b"PAR1") or Path(path).suffix.lower() == ".parquet"
+    return signature(path).startswith(b"PAR1") or Path(path).suffix.lower() == ".parquet"
 
 
-def decompressed(path: str | os.PathLike[str]) -> pa.NativeFile:
-    start = _signature(path)
-    codec = next((codec for magic, codec in _COMPRESSIONS.items() if start.startswith(magic)), None)
+def decompressed(path: FilePath) -> pa.NativeFile:
+    start = signature(path)
+    codec = next((codec for codec, magic in _COMPRESSIONS.items() if re.match(magic, start)), None)
     return pa.input_stream(pa.OSFile(os.fsencode(path)), compression=codec)
+
+
+def is_utf16(path: FilePath) -> bool:
+    with decompressed(path) as stream:
+        return encoding_of(stream.read(len(codecs.BOM_UTF16))) == "utf_16"
+
+
+def text_stream(path: FilePath) -> pa.NativeFile:
+    """In an encoding that ASCII is part of."""
+    stream = decompressed(path)
+    return pa.transcoding_input_stream(stream, "utf-16", "utf-8") if is_utf16(path) else stream
 
 
 def encoding_of(data: bytes) -> str | None:

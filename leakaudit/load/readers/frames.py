@@ -1,6 +1,7 @@
 """Tables in memory: pandas frames and Arrow tables."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TypeGuard
 
@@ -17,6 +18,8 @@ from leakaudit.load.readers.base import (
     saved_indexes,
 )
 
+_PLAIN = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+
 
 class InMemoryTable:
     """A table in memory."""
@@ -27,7 +30,8 @@ class InMemoryTable:
         self.name = name
         with files.reading(name):
             table, indexes = _with_indexes(data)
-        self.header = header_of(name, table.column_names, table.schema.types, indexes)
+        header = header_of(name, table.column_names, table.schema.types, indexes)
+        self.header = replace(header, metadata=table.schema.metadata)
         self._table = table.rename_columns(self.header.columns)
         if not len(table):
             raise no_rows(name)
@@ -37,15 +41,25 @@ class InMemoryTable:
 
     def raw_chunks(self) -> Iterator[RawChunk]:
         table = self._table
-        rows = rows_per_chunk(table.num_columns, sum(map(_bytes, table.columns)) / len(table))
+        rows = rows_per_chunk(table.num_columns, table.nbytes / len(table))
         for start in range(0, len(table), rows):
             part = table.slice(start, rows)
             yield RawChunk(len(part), partial(pa.Table.select, part))
 
 
-def _bytes(column: pa.ChunkedArray) -> int:
-    has_views = "_view" in str(column.type)  # as in Polars' text, where nbytes needs pyarrow 21
-    return column.get_total_buffer_size() if has_views else column.nbytes
+def _without_views(table: pa.Table) -> pa.Table:
+    """Polars stores text as views, which many of pyarrow's releases cannot slice, size or write."""
+    for place, field in enumerate(table.schema):
+        if "_view" in str(field.type):
+            try:
+                cells = table[place].cast(_PLAIN[field.type])
+            except (KeyError, pa.ArrowNotImplementedError):
+                cells = pa.array(table[place].to_pylist())
+            is_coded = pa.types.is_dictionary(field.type)
+            table = table.set_column(
+                place, field.name, cells.dictionary_encode() if is_coded else cells
+            )
+    return table
 
 
 def is_pandas(data: object) -> TypeGuard[pd.DataFrame]:
@@ -53,13 +67,15 @@ def is_pandas(data: object) -> TypeGuard[pd.DataFrame]:
 
 
 def _with_indexes(data: pd.DataFrame | pa.Table) -> tuple[pa.Table, Sequence[str]]:
-    return (data, saved_indexes(data.schema)) if isinstance(data, pa.Table) else _from_pandas(data)
+    if isinstance(data, pa.Table):
+        return _without_views(data), saved_indexes(data.schema)
+    return _from_pandas(data)
 
 
 def _from_pandas(frame: pd.DataFrame) -> tuple[pa.Table, Sequence[str]]:
     """The columns, followed by the levels of the index that have a name or hold times."""
     names = [_label(label) for label in frame.columns]
-    columns = [_to_arrow(column) for _, column in frame.items()]
+    columns = [to_arrow(column) for _, column in frame.items()]
     indexes = []
     for level, label in enumerate(frame.index.names):
         values = frame.index.get_level_values(level)
@@ -68,7 +84,7 @@ def _from_pandas(frame: pd.DataFrame) -> tuple[pa.Table, Sequence[str]]:
         holds_times = values.inferred_type in ("datetime64", "date", "period")
         if name not in names and (label is not None or holds_times):
             indexes.append(name)
-            columns.append(_to_arrow(values.to_series()))
+            columns.append(to_arrow(values.to_series()))
     return pa.Table.from_arrays(columns, names + indexes), indexes
 
 
@@ -76,7 +92,7 @@ def _label(label: object) -> str:
     return "_".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label)
 
 
-def _to_arrow(column: pd.Series) -> pa.Array | pa.ChunkedArray:
+def to_arrow(column: pd.Series) -> pa.Array | pa.ChunkedArray:
     if isinstance(column.dtype, pd.SparseDtype):
         column = pd.Series(column.to_numpy())
     elif isinstance(column.dtype, pd.PeriodDtype):

@@ -1,19 +1,14 @@
 """Parquet files, and folders of them with Hive partitions."""
 
-import os
-import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from urllib.parse import unquote
 
 import pyarrow as pa
-import pyarrow.dataset as ds
 import pyarrow.parquet
 
-from leakaudit.errors import InputError
 from leakaudit.load.readers import files
 from leakaudit.load.readers.base import (
     SAMPLE_ROWS,
@@ -24,6 +19,8 @@ from leakaudit.load.readers.base import (
     saved_indexes,
     unique_names,
 )
+from leakaudit.load.readers.folders import Part, with_partition
+from leakaudit.load.values.typed import register_periods
 
 _BUFFER_BYTES = 1 << 16  # per column; without a buffer a whole row group is read at once
 _BATCHES_KEPT = 4
@@ -62,11 +59,7 @@ class _File:
                 duplicates.setdefault(written, []).append(name)
         table = table.select([at for at, name in enumerate(table.column_names) if name in stored])
         table = table.rename_columns([duplicates[name].pop(0) for name in table.column_names])
-        for name, value in self.partition.items():
-            if name in wanted and name not in self.written:
-                cells = pa.repeat(pa.scalar(value, pa.string()), len(table))
-                table = table.append_column(name, cells)
-        return table
+        return with_partition(table, self.partition, wanted, self.written)
 
 
 @dataclass
@@ -100,13 +93,13 @@ class ParquetFiles:
 
     delimiter: str | None = None
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: files.FilePath, parts: Sequence[Part] = ()) -> None:
         self.name, self._path = str(path), path  # a spool lives only as long as this reference
         self._parts: list[tuple[_File, list[int], int]] = []
         written: dict[str, str] = {}
         types: dict[str, pa.DataType] = {}
         indexes: list[str] = []
-        for name, part, partition in _parts_of(path):
+        for name, part, partition in parts or [Part(str(path), Path(path), {})]:
             schema, groups, row_bytes = _metadata(name, part)
             own = dict(zip(unique_names(schema.names), schema.names, strict=True))
             written |= own | {key: key for key in partition}
@@ -116,16 +109,17 @@ class ParquetFiles:
             self._parts.append((file, groups, rows_per_chunk(len(own), row_bytes)))
         kinds = [types.get(name, pa.string()) for name in written]
         header = header_of(self.name, list(written.values()), kinds, indexes)
-        self.header = replace(header, partitions=[name for name in written if name not in types])
+        partitions = [name for name in written if name not in types]
+        self.header = replace(header, partitions=partitions, metadata=schema.metadata)
         self._rows = sum(sum(groups) for _, groups, _ in self._parts)
         if not self._rows:
             raise no_rows(self.name)
 
     def sample(self) -> tuple[pa.Table, bool]:
         file, groups, chunk_rows = next(part for part in self._parts if sum(part[1]))
-        flat = [name for name in self.header.columns if name not in self.header.nested]
+        rows = min(chunk_rows, SAMPLE_ROWS)
         with files.reading(file.name):
-            table = next(file.batches(range(len(groups)), min(chunk_rows, SAMPLE_ROWS), flat))
+            table = next(file.batches(range(len(groups)), rows, self.header.columns))
         return table, len(table) == self._rows
 
     def raw_chunks(self) -> Iterator[RawChunk]:
@@ -141,6 +135,7 @@ class ParquetFiles:
 
 
 def _open(path: Path) -> pyarrow.parquet.ParquetFile:
+    register_periods()
     return pyarrow.parquet.ParquetFile(
         str(path), buffer_size=_BUFFER_BYTES, pre_buffer=False, coerce_int96_timestamp_unit="us"
     )
@@ -168,39 +163,3 @@ def _runs(sizes: Sequence[int], most_rows: int) -> Iterator[list[int]]:
             rows += size
     if run:
         yield run
-
-
-def _parts_of(path: str | os.PathLike[str]) -> list[tuple[str, Path, dict[str, str | None]]]:
-    """The name, path and partition values of each file."""
-    root = Path(path)
-    if not root.is_dir():
-        return [(str(path), root, {})]
-    if (root / "_delta_log").exists():
-        raise InputError(
-            f"{root} is a Delta table, whose folder also holds deleted rows. Export it first."
-        )
-    # An empty schema keeps pyarrow from opening the files; its own prefixes would hide `_key=1`.
-    found = ds.dataset(root.resolve(), pa.schema([]), "parquet", ignore_prefixes=[]).files
-    parts = []
-    for file in sorted(map(Path, found), key=_natural_order):
-        inner = file.relative_to(root.resolve())
-        is_hidden = any(step.startswith((".", "_")) and "=" not in step for step in inner.parts)
-        is_linked = file.parent.resolve() != file.parent  # a link such as `latest` repeats rows
-        if not is_hidden and not is_linked and files.is_parquet(file):
-            parts.append((str(root / inner), root / inner, _partition(inner)))
-    if not parts:
-        raise InputError(f"{root} is a folder with no Parquet files.")
-    return parts
-
-
-def _partition(path: Path) -> dict[str, str | None]:
-    """The values as strings, since pyarrow's inference reads 007 as 7 and fails on only nulls."""
-    keys = [unquote(step.split("=")[0]) for step in path.parent.parts if "=" in step]
-    hive = ds.HivePartitioning(pa.schema(dict.fromkeys(keys, pa.string())))
-    values = ds.get_partition_keys(hive.parse(path.as_posix()))
-    return {key: values[key] for key in keys}
-
-
-def _natural_order(path: Path) -> str:
-    """A key under which part.2 comes before part.10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.as_posix())

@@ -16,6 +16,8 @@ import pyarrow.compute as pc
 _LF, _CR, _QUOTE = b'\n\r"'
 _BLANK = b" \t\r\n\x1a"
 _QUOTED = rb'"(?:[^"]++|"")*+(?:"|\Z)'  # text may end inside the quotes
+# Delimiters that must fall into place before a cell of several lines is doubted. Prose has commas.
+_SWALLOWED_TABS, _SWALLOWED_MARKS = 3, 12
 _LINE_BREAK = re.compile(rb"\r\n?|\n")
 _LEADING_BOMS = re.compile(rb"(?<![^\r\n])(?:%s)+" % BOM_UTF8)  # left where files were joined
 
@@ -39,10 +41,10 @@ class Block(NamedTuple):
 
 
 class QuoteError(Exception):
-    """A quote opens after this many lines and does not close at the end of a cell."""
+    """A quote opens after this many lines, and holds rows or does not close at a cell's end."""
 
-    def __init__(self, lines: int) -> None:
-        self.lines = lines
+    def __init__(self, lines: int, holds_rows: bool = False) -> None:
+        self.lines, self.holds_rows = lines, holds_rows
 
 
 def records(text: bytes, delimiter: bytes) -> Iterator[Record]:
@@ -79,6 +81,9 @@ def whole_records(text: bytes, delimiter: bytes, header: bytes) -> tuple[Block, 
     breaks = ends = _line_breaks(text)
     if _QUOTE in text:
         quotes = _positions(text, _QUOTE)
+        if b'\\"' in text and (len(quotes) % 2 or not _pair_up(text, quotes, delimiter)):
+            text = _with_doubled_quotes(text, delimiter)
+            breaks, quotes = _line_breaks(text), _positions(text, _QUOTE)
         if not _pair_up(text, quotes, delimiter):
             text, quotes = _enclosing_quotes(text, delimiter)
             breaks = _line_breaks(text)
@@ -86,6 +91,8 @@ def whole_records(text: bytes, delimiter: bytes, header: bytes) -> tuple[Block, 
     if not len(ends):
         return Block(b"", 0, 0, 0), text
     starts, cut = np.concatenate([[0], ends[:-1] + 1]), ends[-1] + 1
+    if len(ends) < np.searchsorted(breaks, cut):
+        _refuse_swallowed_rows(text, delimiter, breaks, ends)
     is_skipped = _is_skipped(text, ends, delimiter, header)
     dropped = np.flatnonzero(is_skipped & (ends > starts))  # the parser skips empty lines
     kept = zip([0, *ends[dropped]], [*starts[dropped], cut], strict=True)
@@ -123,12 +130,51 @@ def _pair_up(text: bytes, quotes: np.ndarray, delimiter: bytes) -> bool:
     return not any(side.tobytes().translate(None, delimiter + b'"\r\n') for side in outside)
 
 
+def _with_doubled_quotes(text: bytes, delimiter: bytes) -> bytes:
+    """Cells in which a backslash escapes a quote, as Spark writes them, in the usual spelling."""
+    edge = re.escape(delimiter) + rb"\r\n"
+    cell = re.compile(rb'(?s)(?<![^%s])"((?:[^"\\]++|\\.)*+)"(?=[%s])' % (edge, edge))
+
+    def respelt(match: re.Match[bytes]) -> bytes:
+        return _quoted(re.sub(rb'\\(["\\])', rb"\1", match[1])) if _QUOTE in match[1] else match[0]
+
+    return cell.sub(respelt, text)
+
+
+def _quoted(value: bytes) -> bytes:
+    return b'"%s"' % value.replace(b'"', b'""')
+
+
+def _refuse_swallowed_rows(
+    text: bytes, delimiter: bytes, breaks: np.ndarray, ends: np.ndarray
+) -> None:
+    """A record of several lines, each with all the delimiters of a row, is several rows."""
+    marks = np.diff(np.searchsorted(_positions(text, ord(delimiter)), breaks), prepend=0)
+    last = np.searchsorted(breaks, ends)
+    first = np.append(0, last[:-1] + 1)
+    marks = marks[: last[-1] + 1]
+    is_even = np.minimum.reduceat(marks, first) == np.maximum.reduceat(marks, first)
+    least = _SWALLOWED_TABS if delimiter == b"\t" else _SWALLOWED_MARKS
+    if (swallows := is_even & ((last - first) * marks[first] >= least)).any():
+        raise QuoteError(int(first[swallows.argmax()]), holds_rows=True)
+
+
 def _enclosing_quotes(text: bytes, delimiter: bytes) -> tuple[bytes, np.ndarray]:
     """The text without padding before quoted cells, and the quotes that enclose cells."""
     edge = re.escape(delimiter) + rb"\r\n"
     quoted = re.compile(rb"(?<![^%s]) *+(%s)" % (edge, _QUOTED))
     clean_end = re.compile(rb" *+(?:[%s]|\Z)" % edge)
-    text = quoted.sub(lambda match: match[1], text)
+
+    def respelt(match: re.Match[bytes]) -> bytes:
+        """A cell that only starts with a quotation keeps its quotes."""
+        cell, after = match[1], match[2] or b""
+        return (
+            _quoted(cell + after)
+            if after.strip() and not _LINE_BREAK.search(cell)
+            else cell + after
+        )
+
+    text = re.sub(quoted.pattern + rb"([^%s]++(?!\Z))?" % edge, respelt, text)
     quotes = []
     for match in quoted.finditer(text):
         # Two stray quotes would otherwise swallow the rows between them.

@@ -1,9 +1,9 @@
 """CSV and its relatives. Every cell is read as a string; empty cells are nulls."""
 
 import codecs
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import pyarrow as pa
@@ -30,30 +30,31 @@ from leakaudit.load.readers.records import (
 
 _HEAD_BYTES = MIB // 4
 _HEAD_LINES = 16
-_BINARY = re.compile(rb"[^\r\n]*\0|PK\x03\x04|%PDF-|\x89PNG|ARROW1")
+_BINARY = re.compile(rb"[^\r\n]*\0|%PDF-|\x89PNG")
 _TOTAL = re.compile(rb"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 class TextFile:
     """A file of delimited text, possibly compressed."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(
+        self, path: files.FilePath, delimiter: bytes | None = None, notes: Sequence[str] = ()
+    ) -> None:
         self.name, self._path = str(path), path
-        with files.decompressed(path) as stream:
-            self._is_utf16 = files.encoding_of(stream.read(len(codecs.BOM_UTF16))) == "utf_16"
         head, self._is_all_head = self._read_head()
         self._bom_bytes = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
         head = head[self._bom_bytes :]
         if _BINARY.match(head) or not (encoding := files.encoding_of(head)):
             raise files.not_text(self.name)
-        self._dialect = dialect = sniff_dialect(self.name, head)
+        self._dialect = dialect = sniff_dialect(self.name, head, delimiter)
         self._head_rows = head[dialect.start :]
         self.delimiter: str | None = dialect.delimiter.decode()
 
-        stored = files.ENCODINGS["utf_16" if self._is_utf16 else encoding]
-        notes = [] if stored == "UTF-8" else [f"{self.name} was read as {stored}."]
+        stored = files.ENCODINGS["utf_16" if files.is_utf16(path) else encoding]
+        notes = notes if stored == "UTF-8" else [*notes, f"{self.name} was read as {stored}."]
         names = [name.decode(encoding) for name in dialect.names]
-        self.header = header_of(self.name, names, notes=[*notes, *dialect.notes])
+        header = header_of(self.name, names, notes=[*notes, *dialect.notes])
+        self.header = replace(header, may_be_data=dialect.may_be_data)
         self._parser = Parser(
             self.name, dialect.delimiter, self.header.columns, dialect.trailing_cells
         )
@@ -62,8 +63,9 @@ class TextFile:
         block, rest = self._cut(self._head_rows, self._dialect.first_line)
         if not block.rows:
             return next(self.raw_chunks()).read(self.header.columns), False
-        table = self._parser.parse(block, self._dialect.first_line, self.header.columns)
-        return table, self._is_all_head and not rest
+        if is_whole := self._is_all_head and not rest:
+            self._refuse_totals(block, self._dialect.first_line)
+        return self._parser.parse(block, self._dialect.first_line, self.header.columns), is_whole
 
     def raw_chunks(self) -> Iterator[RawChunk]:
         line, rest = self._dialect.first_line, b""
@@ -85,14 +87,10 @@ class TextFile:
             raise no_rows(self.name)
         self._refuse_totals(*last)
 
-    def _open(self) -> pa.NativeFile:
-        stream = files.decompressed(self._path)
-        return pa.transcoding_input_stream(stream, "utf-16", "utf-8") if self._is_utf16 else stream
-
     def _read_head(self) -> tuple[bytes, bool]:
         """The first whole lines, and whether they are the whole file."""
         head, size = b"", _HEAD_BYTES
-        with self._open() as stream:
+        with files.text_stream(self._path) as stream:
             while len(head) <= MAX_ROW_BYTES:
                 more = stream.read(size)
                 head += more
@@ -111,7 +109,7 @@ class TextFile:
         size = max(
             _HEAD_BYTES, int(row_bytes * rows_per_chunk(len(self.header.columns), row_bytes))
         )
-        with files.reading(self.name), self._open() as stream:
+        with files.reading(self.name), files.text_stream(self._path) as stream:
             stream.read(self._bom_bytes + self._dialect.start)
             while len(text := stream.read(size)) == size:
                 yield text
@@ -121,13 +119,21 @@ class TextFile:
         try:
             return whole_records(text, self._dialect.delimiter, self._dialect.header)
         except QuoteError as error:
+            if error.holds_rows:
+                raise InputError(
+                    f"{self.name}, line {line + error.lines}: a cell starts with a quote, and the "
+                    "lines up to the next one look like rows. If quotes are plain text here, as in "
+                    "Postgres' text format, export the table as CSV."
+                ) from error
             raise self._open_quote(line + error.lines) from error
 
     def _refuse_totals(self, block: Block, first_line: int) -> None:
         text = block.text[-2 * block.longest - 4 :].rstrip(b"\r\n")
-        row = text[max(text.rfind(b"\n"), text.rfind(b"\r")) + 1 :]
-        label, *cells = map(unquoted, row.split(self._dialect.delimiter))
-        if _TOTAL.fullmatch(label) and not all(cells) and block.text.count(label) == 1:
+        *above, row = (each.split(self._dialect.delimiter) for each in text.splitlines()[-2:])
+        cells = [*map(unquoted, row)]
+        label = next(filter(None, cells), b"")
+        is_apart = not all(cells) or (above and unquoted(above[0][0])[:1].isdigit())
+        if _TOTAL.fullmatch(label) and is_apart and block.text.count(label) == 1:
             line = first_line + lines_before(block.text, block.text.find(label))
             raise InputError(f"{self.name}, line {line}: this is a row of totals. Remove it.")
 

@@ -1,6 +1,9 @@
 """Arrow's many types reduced to four: string, float64, int64 and timestamp."""
 
+from functools import cache
+
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
@@ -30,6 +33,8 @@ def simplified(array: pa.Array | pa.ChunkedArray) -> pa.Array:
     if types.is_dictionary(kind):
         return simplified(array.dictionary).take(array.indices)
     if isinstance(kind, pa.BaseExtensionType):
+        if is_period(kind):
+            return simplified(pa.array(array.to_pandas().dt.to_timestamp()))
         is_uuid = kind.extension_name == "arrow.uuid"
         return _as_str(array) if is_uuid else simplified(array.storage)
     if types.is_timestamp(kind) or types.is_date(kind):
@@ -50,6 +55,16 @@ def simplified(array: pa.Array | pa.ChunkedArray) -> pa.Array:
         pa.ArrowNotImplementedError,
     ):  # integers past int64, bytes that are not text, intervals
         return _as_str(array)
+
+
+def is_period(kind: pa.DataType) -> bool:
+    return getattr(kind, "extension_name", "") == "pandas.period"
+
+
+@cache
+def register_periods() -> None:
+    """Arrow reads pandas' periods as bare ordinals, until pandas has once handed it some."""
+    pa.array(pd.period_range("2000", periods=1).array)
 
 
 def without_nan(floats: pa.Array) -> pa.Array:

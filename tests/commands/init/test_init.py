@@ -1,3 +1,5 @@
+import ntpath
+import os
 from pathlib import Path
 
 import numpy as np
@@ -89,3 +91,12 @@ def test_a_file_is_never_overwritten(rng):
     run = leakaudit("init table.csv")
     assert (run.code, "already exists" in run.err) == (2, True)
     assert Path("leakaudit.yaml").read_text() == "mine: ["
+
+
+def test_data_on_another_drive_gets_its_whole_path(rng, monkeypatch):
+    monkeypatch.setattr(os.path, "relpath", ntpath_across_drives)
+    assert drafted(visits(rng)).data == str(Path("table.csv").absolute())
+
+
+def ntpath_across_drives(*_):
+    return ntpath.relpath("C:/table.csv", "D:/")

@@ -1,8 +1,11 @@
 import csv
 import gzip
+import json
 from decimal import Decimal
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from leakaudit import InputError, scan, split
@@ -89,3 +92,27 @@ def test_a_format_that_cannot_hold_the_table_is_refused(parquet, name, expected)
     with pytest.raises(InputError, match=expected):
         split(parquet, out=parquet.with_name(name), **OPTIONS)
     assert list(parquet.parent.iterdir()) == [parquet]
+
+
+def test_periods_are_written_as_periods(tmp_path):
+    months = pd.period_range("1990-01", periods=40, freq="M")
+    pd.DataFrame({"month": months, "y": [0, 1] * 20}).to_parquet(tmp_path / "old.parquet")
+    for name in ("new.csv", "new.parquet"):
+        split(tmp_path / "old.parquet", out=tmp_path / name, time="month", target="y")
+    assert pd.read_csv(tmp_path / "new.csv").month[0] == "1990-01"
+    assert pd.read_parquet(tmp_path / "new.parquet").month.tolist() == months.tolist()
+
+
+@pytest.mark.parametrize("described", [["x", "y"], ["y"]])
+def test_spark_is_told_of_the_new_column_or_of_none(tmp_path, described):
+    key = b"org.apache.spark.sql.parquet.row.metadata"
+    fields = [{"name": name, "type": "as it was"} for name in described]
+    metadata = {key: json.dumps({"fields": fields}), "parquet.avro.schema": "{}", "owner": "a team"}
+    table = pa.table({"x": [n / 7 for n in range(40)], "y": [0, 1] * 20}, metadata=metadata)
+    pq.write_table(table, tmp_path / "old.parquet")
+    split(tmp_path / "old.parquet", out=tmp_path / "new.parquet", **OPTIONS)
+    written = pq.read_schema(tmp_path / "new.parquet").metadata
+    if "x" in described:
+        *old, new = json.loads(written.pop(key))["fields"]
+        assert (old, new["name"], new["type"]) == (fields, "split", "string")
+    assert written == {b"owner": b"a team"}
