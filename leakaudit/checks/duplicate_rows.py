@@ -26,10 +26,12 @@ from leakaudit.dataset.collisions import KeyCollisions
 from leakaudit.dataset.sides import PURGED
 from leakaudit.results.findings import Finding, Severity
 from leakaudit.stats.grouping import dense_codes, joint_codes
+from leakaudit.stats.sampling import thinned
 from leakaudit.stats.tails import binomial_tail
 from leakaudit.wording import counted, listed
 
 _NEARLY_ALL = 0.9
+_JUDGED_COLUMNS = 50
 
 
 @dataclass(frozen=True)
@@ -66,15 +68,16 @@ def _rare_copies(data: Dataset, matches: Matches, limits: Thresholds) -> _Copies
     faithful = relabelled.mean() <= RELABELLED_SHARE * (1 - shares @ shares)
     severity: Severity = "error"
     if not faithful or redated.mean() > 0.5:
-        if 1 - equal.keys / equal.keyed_rows > limits["replicate_share"]:
-            data.coverage.leave_out("Took equal rows with other labels or times for replicates.")
-            return None
         # An entity that stands still repeats itself within a side too.
         rate = data.split.straddling_chance(data.sample.side)
         tail = binomial_tail(equal.families, equal.keyed_rows - equal.keys, rate)
         in_sample, *_ = _straddling_tail(data.sample, data.sample.copy_codes, rate)
-        if min(tail, in_sample) >= limits["alpha"] / TESTS:
-            severity = "warning"
+        straddles = min(tail, in_sample) < limits["alpha"] / TESTS
+        are_pasted = straddles and not redated.any() and _is_measured(data)
+        if 1 - equal.keys / equal.keyed_rows > limits["replicate_share"] and not are_pasted:
+            data.coverage.leave_out("Took equal rows with other labels or times for replicates.")
+            return None
+        severity = "error" if straddles else "warning"
     proof = by_chance(matches.expected)
     if (rare := int(blamed.sum())) < _equal_rows(data, equal):
         proof = f"Of those, {rare:,} {'is' if rare == 1 else 'are'} beyond chance. {proof}"
@@ -90,6 +93,13 @@ def _rare_copies(data: Dataset, matches: Matches, limits: Thresholds) -> _Copies
         severity,
         blamed.mean() > _NEARLY_ALL,
     )
+
+
+def _is_measured(data: Dataset) -> bool:
+    """A design that is run once on each side straddles too, but its columns hold few settings."""
+    frame, names = data.sample, data.without_ids(data.features)
+    levels = np.median([frame[name].distinct for name in thinned(np.array(names), _JUDGED_COLUMNS)])
+    return bool(levels > (frame.copy_codes.max() + 1) / 2)
 
 
 def _pairs(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

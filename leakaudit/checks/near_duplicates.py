@@ -17,6 +17,7 @@ from leakaudit.analysis.related.candidates import (
     by_chance,
     matching,
     with_fix_for_copies,
+    within_sample,
 )
 from leakaudit.analysis.related.chance import RELABELLED_SHARE, TESTS
 from leakaudit.analysis.related.near import Twins, TwinSearch
@@ -35,6 +36,7 @@ _SAME_LABEL = 0.05  # in standard deviations of a numeric label
 
 
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
+    data = data.nearby
     frame = data.sample.take(data.sample.originals & (data.sample.side != PURGED))
     if len(frame) < _FEWEST_ROWS:
         raise Skip(f"fewer than {_FEWEST_ROWS} different rows")
@@ -44,7 +46,7 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     if not names:
         raise Skip("no features but ids and constants")
     if data.sampled:
-        data.coverage.leave_out("Saw only pairs that have both rows in the sample.")
+        data.coverage.leave_out("Saw only the pairs within one part of the feature space.")
     twins = TwinSearch(data, frame, names, limits["alpha"]).twins(rng)
     if twins and (severity := _severity(data, frame, twins, limits, rng)):
         return Outcome([_candidate(data, frame, twins, severity)], len(data.sample))
@@ -131,4 +133,5 @@ def _candidate(data: Dataset, frame: Frame, twins: Twins, severity: Severity) ->
     )
     phrase = "with near copies on one side"
     candidate = as_copies(blaming(data, finding, related, at, counterparts[at], phrase))
+    candidate = within_sample(data, candidate)
     return replace(with_fix_for_copies(data, candidate), needs_many_rows=True)

@@ -14,6 +14,7 @@ from leakaudit.dataset.dataset import Dataset
 from leakaudit.dataset.frame import Frame
 from leakaudit.dataset.framer import Framer
 from leakaudit.dataset.label import Label, read_label, stray_labels, with_positive
+from leakaudit.dataset.regions import Regions
 from leakaudit.dataset.reservoir import Reservoir
 from leakaudit.dataset.roles import Roles, resolve_roles
 from leakaudit.dataset.runners import Runner, Threads
@@ -112,6 +113,10 @@ def _build(
         sample=sample,
         labelled=sample.take(sample.is_labelled()),
         ordered_sample=ordered_sample,
+        region=replace(summary.by_region.frame, label=sample.label)
+        if len(sample) < rows
+        else sample,
+        regions=summariser.regions,
         source=source,
         framer=replace(framer, label=sample.label),
         runner=runner,
@@ -149,9 +154,10 @@ def _summariser(head: Frame, seed: int) -> Summariser:
     ids = {name for name in roles.features if head[name].is_unique}
     # Sorted, so that the order of the columns changes no sample.
     content = sorted(set(roles.features) - ids)
+    regions = Regions.of(head, content, seed)
     if content and roles.series and roles.time:
         content += [*roles.series, roles.time]  # a series may stand still without being copied
-    return Summariser(tuple(content), tuple(sorted(ids)), seed)
+    return Summariser(tuple(content), tuple(sorted(ids)), regions, seed)
 
 
 def _split(summary: Summary, roles: Roles, spec: Spec, inputs: int) -> Split:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from leakaudit.dataset.coverage import Coverage
 from leakaudit.dataset.frame import Frame
 from leakaudit.dataset.framer import Framer
 from leakaudit.dataset.moments import SideMoments
+from leakaudit.dataset.regions import Regions
 from leakaudit.dataset.roles import Roles
 from leakaudit.dataset.runners import Runner
 from leakaudit.dataset.sides import Pair, Split
@@ -43,6 +45,8 @@ class Dataset:
     sample: Frame  # in file order: whole groups, every class and every side; all rows if few
     labelled: Frame  # the rows of `sample` that have a label and are not purged
     ordered_sample: Frame  # in file order: whole series, the last perhaps only up to some time
+    region: Frame  # in file order: all the rows in a part of the feature space
+    regions: Regions
 
     source: Source
     framer: Framer
@@ -82,6 +86,15 @@ class Dataset:
             sides=self.split.sizes,
         )
 
+    @cached_property
+    def nearby(self) -> "Dataset":
+        """The same table with the region as its sample, in which rows keep their relatives."""
+        if not self.sampled or self.sample is self.region:
+            return self
+        return replace(
+            self, sample=self.region, labelled=self.region.take(self.region.is_labelled())
+        )
+
     def of_kind(self, *kinds: str) -> list[str]:
         """The features that are "number", "date" or "text"."""
         return [name for name in self.features if self.roles.kinds[name] in kinds]
@@ -114,6 +127,7 @@ class Dataset:
             sample=self.sample.without(rows),
             labelled=self.labelled.without(rows),
             ordered_sample=self.ordered_sample.without(rows),
+            region=self.region.without(rows) if self.sampled else self.region,
             dropped_rows=np.union1d(self.dropped_rows, rows),
         )
 

@@ -10,6 +10,7 @@ import numpy as np
 from leakaudit.dataset.collisions import BUCKETS, HashedKeys
 from leakaudit.dataset.frame import Frame
 from leakaudit.dataset.moments import SideMoments
+from leakaudit.dataset.regions import Regions
 from leakaudit.dataset.reservoir import Reservoir, order_priority, sample_size
 from leakaudit.dataset.sides import PURGED
 from leakaudit.stats.hashing import scramble
@@ -43,6 +44,7 @@ class Summary:
     by_row: Reservoir
     by_unit: Reservoir  # whole groups or, where none is declared, whole sets of copies
     by_time: Reservoir
+    by_region: Reservoir
 
     @staticmethod
     def merged(parts: Sequence["Summary"]) -> "Summary":
@@ -52,6 +54,7 @@ class Summary:
             Reservoir.merged([part.by_row for part in parts]),
             Reservoir.merged([part.by_unit for part in parts]),
             Reservoir.merged([part.by_time for part in parts]),
+            Reservoir.merged([part.by_region for part in parts]),
         )
 
 
@@ -61,6 +64,7 @@ class Summariser:
 
     content: KeyColumns  # what makes two rows copies
     ids: KeyColumns  # features that look like ids, which a copy may or may not keep
+    regions: Regions
     seed: int
 
     def __call__(self, frame: Frame) -> tuple[Summary, list[Bucket]]:
@@ -84,11 +88,13 @@ class Summariser:
         strata = (frame.side, *([frame[roles.target].hashes] if roles.target else []))
         size = sample_size(len(roles.kinds))
         hashed = replace(frame, content=content if self.content else by_row)
+        by_region = self.regions.priority(frame, hashed.content)
         summary = Summary(
             SideMoments.of(frame),
             _label_counts(frame),
             Reservoir(hashed, by_row, size, strata),
             Reservoir(hashed, by_unit, size, strata),
             Reservoir(hashed, order_priority(frame, self.seed), size),
+            Reservoir(hashed, by_region, size),
         )
         return summary, buckets

@@ -8,6 +8,7 @@ import numpy as np
 
 from leakaudit.analysis.candidate import Candidate
 from leakaudit.analysis.impact import Measurement, Repair, measure
+from leakaudit.dataset import Frame
 from leakaudit.engine.precedence import Judged, contains
 from leakaudit.engine.search import Search, surplus_rows
 from leakaudit.results.findings import Finding, Impact
@@ -41,7 +42,7 @@ class Scale:
             return self._confirmed(candidate, finding)
         if self._is_planned and candidate.repair and candidate.repair.is_between_rows:
             return self._downgrade_if_immaterial(candidate, finding, candidate.repair)
-        if candidate.needs_many_rows and not self._may_move_score(finding):
+        if candidate.needs_many_rows and not self._may_move_score(candidate):
             message = f"{finding.message} They are too few to move the score materially."
             return replace(finding, severity="warning", message=message)
         return finding
@@ -71,17 +72,23 @@ class Scale:
         has_copies = not candidate.impact and len(surplus_rows(others))
         return listed([*(["the copied rows"] if has_copies else []), *columns])
 
-    def _may_move_score(self, finding: Finding) -> bool:
+    def _blamed(self, candidate: Candidate) -> tuple[Frame, np.ndarray]:
+        """The rows that it was found in, and a mask of those that it blames."""
+        frame = candidate.repair.frame if candidate.repair else None
+        frame = self._search.data.labelled if frame is None else frame
+        return frame, np.isin(frame.rows, candidate.finding.offenders.rows)
+
+    def _may_move_score(self, candidate: Candidate) -> bool:
         """A model gains only on the blamed rows, so their share of the classes bounds that."""
-        data = self._search.data
-        frame = data.labelled.take(data.split.held_out(data.labelled.side))
-        if data.sampled or not len(frame):
-            return True  # a sample shows only some of the pairs
-        blamed = np.isin(frame.rows, finding.offenders.rows)
+        data, (frame, blamed) = self._search.data, self._blamed(candidate)
+        if not (scored := data.split.held_out(frame.side)).any():
+            return True
+        y, blamed = frame.y[scored], blamed[scored]
+        least = _NEGLIGIBLE_SHARE / (1 + data.sampled)  # a sample's edge parts some pairs
         if data.has_classes:
-            return bool(np.nanmean(group_means(frame.y.astype(int), blamed)) >= _NEGLIGIBLE_SHARE)
-        squares = (frame.y - frame.y.mean()) ** 2
-        return bool(squares @ blamed >= _NEGLIGIBLE_SHARE * squares.sum())
+            return bool(np.nanmean(group_means(y.astype(int), blamed)) >= least)
+        squares = (y - y.mean()) ** 2
+        return bool(squares @ blamed >= least * squares.sum())
 
     def _confirmed(self, candidate: Candidate, finding: Finding) -> Finding | None:
         measured = self._measurement(candidate)
@@ -95,7 +102,7 @@ class Scale:
     def _downgrade_if_immaterial(
         self, candidate: Candidate, finding: Finding, repair: Repair
     ) -> Finding:
-        if repair.together and self._are_few(finding):
+        if repair.together and self._are_few(candidate):
             message = f"{finding.message} They are too few to show a material rise in the score."
             return replace(finding, severity="info", message=message)
         measured = self._measurement(candidate)
@@ -104,13 +111,12 @@ class Scale:
         finding = _advised(finding, candidate, measured)
         return finding if measured and measured.material else replace(finding, severity="info")
 
-    def _are_few(self, finding: Finding) -> bool:
+    def _are_few(self, candidate: Candidate) -> bool:
         """No model is trained for a few stray copies, which most tables have."""
-        data = self._search.data
-        if not len(frame := data.labelled):
+        data, (frame, blamed) = self._search.data, self._blamed(candidate)
+        if not len(frame):
             return False
         classes = frame.y.astype(int) if data.has_classes else np.zeros(len(frame), int)
-        blamed = np.isin(frame.rows, finding.offenders.rows)
         share = np.nanmax(group_means(classes, blamed))
         return bool(blamed.sum() < _FEWEST_MEASURED or share < _NEGLIGIBLE_SHARE)
 

@@ -4,7 +4,7 @@ import pytest
 from numpy.random import default_rng
 
 from tests.checks.related import findings, searched, verdicts, with_copies
-from tests.tables import SEEDS, TASKS, audit, loans, with_split
+from tests.tables import SEEDS, TASKS, audit, loans, raised, with_split
 
 COPIED = [("error", "duplicate-rows")]
 
@@ -152,3 +152,14 @@ def test_all_equal_rows_are_counted_and_then_those_beyond_chance(seed, planned):
     assert finding.message.startswith(f"{count} ")
     assert f"Of those, {finding.rows_affected} are beyond chance" in finding.message
     assert finding.rows_affected <= 60
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_test_side_of_training_measurements_fails_whatever_its_labels(seed):
+    rng = np.random.default_rng(seed)
+    points = pd.DataFrame(rng.normal(size=(600, 5)).round(3)).add_prefix("m")
+    table = pd.concat([points.assign(split="train"), points[:400].assign(split="test")])
+    table["y"] = rng.integers(2, size=1000)
+    assert raised(audit(table, "duplicate-rows")) == [("error", "duplicate-rows", ())]
+    shuffled = table.assign(split=rng.permutation(table.split))
+    assert raised(audit(shuffled, "duplicate-rows")) == []

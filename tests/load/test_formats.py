@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import json
+import math
 import zipfile
 from pathlib import Path
 
@@ -82,8 +84,8 @@ def test_the_content_decides_and_gives_the_same_table(saved, form):
 
 
 REFUSED = {
-    "one type for each key": lambda: b'{"a": 1, "b": 2}\n{"a": "secret", "b": 2}\n',
-    "not JSON Lines in UTF-8": lambda: LINES[:-9],
+    "line 1: this is no JSON object": lambda: b"# secret\n" + LINES,
+    "line 4: this is no JSON object": lambda: LINES[:-9],
     "Each line must be one object": lambda: TABLE.to_json(
         orient="records", date_format="iso"
     ).encode(),
@@ -104,6 +106,12 @@ def test_what_cannot_be_read_surely_is_refused(saved, cause):
     message = refusal(saved(REFUSED[cause]()))
     assert cause in message
     assert "secret" not in message
+
+
+def test_json_as_python_writes_it(saved):
+    rows = [{"id": 2**70 + n, "x": [math.nan, "n/a", 1.5, math.inf][n]} for n in range(4)]
+    columns = load(saved("\n".join(map(json.dumps, rows)))).columns
+    assert columns == {"id": [str(row["id"]) for row in rows], "x": [None, None, 1.5, math.inf]}
 
 
 def folder(root, parts):

@@ -215,3 +215,7 @@ def test_an_unusable_time_is_refused(texts, options, message):
 
 def test_a_time_of_padded_or_huge_numbers_is_numeric():
     assert read("0930", "1700000000000000000", time="x") == [930, 1.7e18]
+
+
+def test_full_width_digits_are_numbers():
+    assert load(cells("3", "\uff11\uff12\uff0e\uff15")).columns["x"] == [3, 12.5]

@@ -37,6 +37,8 @@ class Repair:
     discard: Sequence[int] | np.ndarray = ()
     # The rows to score on, where the dataset's labelled sample would not show the leak.
     frame: Frame | None = None
+    # Set where `together` knows only the rows of a sample.
+    is_partial: bool = False
 
     @property
     def is_between_rows(self) -> bool:

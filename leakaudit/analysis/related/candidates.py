@@ -73,9 +73,13 @@ def with_fix_for_copies(data: Dataset, candidate: Candidate) -> Candidate:
 
 def whole_classes(data: Dataset, labels: np.ndarray) -> RelatedRows:
     """Not every synthetic row is traced, so the others may show as near copies or clusters."""
-    frame = data.labelled
-    grown = np.isin(frame.y, labels)
-    return RelatedRows.of(frame.rows[grown], frame.y[grown].astype(int), frame.side[grown])
+    frames = data.labelled, data.nearby.labelled
+    rows, y, side = (
+        np.concatenate(each) for each in zip(*((f.rows, f.y, f.side) for f in frames), strict=True)
+    )
+    once = np.unique(rows, return_index=True)[1]
+    grown = once[np.isin(y[once], labels)]
+    return RelatedRows.of(rows[grown], y[grown].astype(int), side[grown])
 
 
 def blaming(
@@ -96,6 +100,15 @@ def blaming(
     )
     repair = Repair(phrase, together=lambda frame: families.codes(frame.rows))
     return Candidate(finding, repair, related=families)
+
+
+def within_sample(data: Dataset, candidate: Candidate) -> Candidate:
+    """For rows that are related by likeness: they are known, and so scored, only in the sample."""
+    if not data.sampled or not candidate.repair:
+        return candidate
+    return replace(
+        candidate, repair=replace(candidate.repair, frame=data.labelled, is_partial=True)
+    )
 
 
 def as_copies(candidate: Candidate) -> Candidate:

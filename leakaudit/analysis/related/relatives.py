@@ -19,7 +19,6 @@ from leakaudit.stats.sampling import lowest
 RING = 16  # the rank from which rows count as strangers, so a family may have about so many
 RANKS = 4 * RING
 _FEWEST_PROBES = 20
-_THINNEST_SAMPLE = 0.1  # of the rows; with less, hardly a row has its relative in the sample
 _BATCH = 256
 _LEARNT_SHARE = 0.4
 _BLOCK, _PASSES = 6000, 3
@@ -61,10 +60,7 @@ class Links(NamedTuple):
 
 
 def compared_columns(data: Dataset) -> list[str]:
-    """No column if the search would be in vain. What a family shares goes with its label."""
-    if len(data.sample) < _THINNEST_SAMPLE * (data.rows - len(data.dropped_rows)):
-        data.coverage.leave_out("Had too thin a sample to link rows that are only partly alike.")
-        return []
+    """What a family shares goes with its label."""
     return shortlist(data, data.without_ids(data.features), MOST_DIMENSIONS, "to link rows")
 
 

@@ -41,15 +41,21 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
         raise Skip("too few independent rows")
     searches = (find(data, distinct, limits, rng) for find in (keys, clusters, runs))
     groupings = [each for each in chain(*searches) if _is_shared(data, each, limits)]
+    near = data.nearby
+    near_rows = _independent_rows(near) if data.sampled else rows
+    if data.sampled and not groupings and len(near_rows) >= _FEWEST_ROWS:
+        # Entities of a few rows each are lost in a uniform sample.
+        found = clusters(near, near_rows[near.labelled.originals[near_rows]], limits, rng)
+        groupings = [each for each in found if _is_shared(near, each, limits)]
     # Equal rows that are still here could be coincidences one by one, but count as a whole.
-    small = [*families(data, rows, rng)]
+    small = [*families(near, near_rows, rng)]
     groupings += [each for each in small if each.certain]
     # Mere hints would only echo an entity, or the drift that time-overlap judges.
     if not (groupings or data.roles.time):
         groupings = [*batches(data, distinct), *places(data, distinct), *small]
     groupings = whole_entities(data, sorted(groupings, key=lambda each: not each.certain))
-    found = filter(None, (_candidate(data, grouping) for grouping in groupings))
-    return Outcome([*found], len(data.labelled))
+    candidates = filter(None, (_candidate(data, grouping) for grouping in groupings))
+    return Outcome([*candidates], len(data.labelled))
 
 
 def _independent_rows(data: Dataset) -> np.ndarray:
@@ -91,6 +97,9 @@ def _candidate(data: Dataset, grouping: Grouping) -> Candidate | None:
     )
     candidate = blaming(data, finding, related, at, counterparts[at], grouping.phrase)
     assert candidate.repair is not None
+    is_partial = data.sampled and not (grouping.together or grouping.is_runs)
     together = grouping.together or candidate.repair.together
-    repair = replace(candidate.repair, together=together, frame=grouping.frame)
+    repair = replace(
+        candidate.repair, together=together, frame=grouping.frame, is_partial=is_partial
+    )
     return replace(candidate, repair=repair, needs_gain=True)

@@ -23,7 +23,7 @@ from leakaudit.stats.sampling import lowest
 from leakaudit.wording import as_code, counted, listed
 
 _SCREEN_ROWS, _MOST_TRAITS, _MOST_CANDIDATES = 6000, 100, 6
-_FEWEST_PAIRS = 20
+_FEWEST_PAIRS, _SAMPLED_PAIRS = 20, 200  # the latter of a key with two rows for each value
 _SCREEN_SIGMAS = 5  # stricter than SURE, since every column is tried
 _FAINT, _CLEAR = 0.08, 0.3  # how much more alike the rows of one value are than those of two
 _MANY_GROUPS, _SMALL_GROUP = 25, 60
@@ -71,7 +71,8 @@ def keys(data: Dataset, rows: np.ndarray, limits: Thresholds, rng: Generator) ->
     frame = data.labelled
     label = Trait.label(data, frame)
     names = data.of_kind("text", "number")
-    rows = rng.permutation(rows[lowest(rng.random(len(rows)), _SCREEN_ROWS)])
+    screened = max(_SCREEN_ROWS, int(np.sqrt(2 * _SAMPLED_PAIRS * data.rows)))
+    rows = rng.permutation(rows[lowest(rng.random(len(rows)), screened)])
     candidates = _screened(data, names, label, rows)
     if not candidates:
         return

@@ -20,7 +20,7 @@ from leakaudit.dataset import Dataset
 def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     if not data.has_classes or not len(data.labelled):
         raise Skip("the target has no classes")
-    in_line, knotted = interpolated(data, limits), knots(data, limits, rng)
+    in_line, knotted = interpolated(data, limits), knots(data.nearby, limits, rng)
     if in_line and knotted:  # rows that were not traced would pass for records of an entity
         surplus = np.union1d(in_line.surplus_rows, knotted.surplus_rows)
         in_line = replace(in_line, surplus_rows=surplus)

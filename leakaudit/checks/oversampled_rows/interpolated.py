@@ -1,6 +1,7 @@
 """SMOTE and its kin: rows of some classes lie between two others, and those of another do not."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -10,6 +11,7 @@ from leakaudit.analysis.impact import Repair
 from leakaudit.analysis.related.candidates import RESAMPLE_AFTER_SPLIT, whole_classes
 from leakaudit.analysis.related.chance import TESTS
 from leakaudit.checks.oversampled_rows.columns import free_columns, mixed_columns
+from leakaudit.checks.oversampled_rows.density import dense_against_thin, is_large
 from leakaudit.checks.oversampled_rows.unrounded import is_unrounded, unrounded_in_one_class
 from leakaudit.dataset import Dataset, Frame, RelatedRows
 from leakaudit.dataset.sides import PURGED
@@ -93,9 +95,13 @@ def interpolated(data: Dataset, limits: Thresholds) -> Candidate | None:
         data.coverage.leave_out("Had too few measurements to look for synthetic rows.")
         return None
     probes = max(_FEWEST_PROBES, 2 * _SCREEN_PROBES // len(classes))
-    cores = (each.core(_SCREEN_ROWS) for each in classes)
+    near = data.nearby.labelled
+    cores = (
+        [each.core(_SCREEN_ROWS) for each in _classes(near, names, labels)] if data.sampled else []
+    )
+    near, cores = (near, cores) if cores else (frame, [each.core(_SCREEN_ROWS) for each in classes])
     screened = np.concatenate([core.triples(tolerance, probes, _SCREEN_TRIES) for core in cores])
-    if not hinted and not _across(data, frame, screened).any():
+    if not hinted and not _across(data, near, screened).any():
         return None  # which spares a clean table the full search
     # One row in line may be chance, and is not worth reading a large file again.
     if data.sampled and (hinted or len(screened) > 1):
@@ -113,10 +119,16 @@ def interpolated(data: Dataset, limits: Thresholds) -> Candidate | None:
     complete = not data.sampled and all(len(each.at) <= _MOST_ROWS for each in classes)
     if not complete:
         data.coverage.leave_out("Traced synthetic rows only near the middle of each large class.")
-    repair = Repair("without the synthetic rows", discard=made) if hinted or complete else None
+    is_whole = complete and not is_large(data)
+    repair = Repair("without the synthetic rows", discard=made) if is_whole else None
+    impact = None if is_whole else partial(dense_against_thin, made)
     related = whole_classes(data, frame.y[triples[:, 0]])
     return Candidate(
-        _finding(data, frame, triples, rate), repair, surplus_rows=made, related=related
+        _finding(data, frame, triples, rate),
+        repair,
+        surplus_rows=made,
+        related=related,
+        impact=impact,
     )
 
 

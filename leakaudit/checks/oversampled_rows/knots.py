@@ -22,6 +22,7 @@ from leakaudit.analysis.related.relatives import (
 )
 from leakaudit.analysis.related.space import entity_keys
 from leakaudit.analysis.screening import probe_values
+from leakaudit.checks.oversampled_rows.density import dense_against_thin, is_large
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.findings import Finding, Impact
 from leakaudit.stats.coincidence import unexplained_columns
@@ -199,6 +200,8 @@ def _candidate(data: Dataset, knotted: list[_Class], control: _Class, rng: Gener
     surplus = frame.rows[np.concatenate([copies, *(_surplus(each, rng) for each in knotted)])]
 
     def impact(whole: Dataset, rng: Generator) -> Impact | None:
+        if is_large(whole):
+            return dense_against_thin(surplus, whole, rng)
         measured = measure(whole, Repair("with the knots thinned out", discard=surplus), rng)
         return measured.impact if measured else None
 

@@ -1,11 +1,15 @@
 """Synthetic rows that show by their digits: they lie between the values of a rounded column."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
 from leakaudit.analysis.candidate import Candidate, offenders
 from leakaudit.analysis.impact import Repair
 from leakaudit.analysis.related.candidates import RESAMPLE_AFTER_SPLIT, whole_classes
 from leakaudit.analysis.screening import probe_values
+from leakaudit.checks.oversampled_rows.density import dense_against_thin, is_large
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.findings import Finding
 from leakaudit.stats.sampling import thinned
@@ -84,5 +88,7 @@ def _candidate(data: Dataset, name: str, made: np.ndarray, scored: np.ndarray) -
         rows_affected=count,
         offenders=offenders(frame.rows[scored]),
     )
-    repair = Repair("without the unrounded rows", discard=frame.rows[made])
-    return Candidate(finding, repair, surplus_rows=frame.rows[made], related=related)
+    candidate = Candidate(finding, surplus_rows=(rows := frame.rows[made]), related=related)
+    if is_large(data):
+        return replace(candidate, impact=partial(dense_against_thin, rows))
+    return replace(candidate, repair=Repair("without the unrounded rows", discard=rows))

@@ -50,6 +50,8 @@ def _nearest(data: Dataset, name: str, first: np.ndarray, second: np.ndarray) ->
 def _ties_agree(data: Dataset, name: str) -> bool:
     """Whether equal values mean like labels, although neighbouring values do not."""
     frame, column = data.labelled, data.labelled[name]
+    if data.sampled and column.is_whole:
+        return False  # in a sample, most rows of a key hold a value of their own too
     counts, codes = column.counts[:-1], column.codes
     if (counts > 1).sum() < _FEWEST_VALUES or (counts == 1).sum() < _MEASURED * len(frame):
         return False

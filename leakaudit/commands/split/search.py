@@ -100,7 +100,7 @@ class _Splitter:
                 [each.finding for each in linking],
             )
             candidates += [] if attempt else self._anywhere(candidates)
-            linked = tied(units, candidates, self._whole)
+            linked = tied(units, candidates, data, self._whole)
             if linked.max() == units.max():
                 break
             try:
@@ -111,9 +111,18 @@ class _Splitter:
                 break
             followed += found
             data, (result, judged) = self._audited(sides)
+            if data.sampled and result.verdict == "pass":
+                # The ties were learnt from this very sample, so another must bear them out.
+                other, second = self._audited(sides, self._spec.seed + 1 + attempt)
+                if second.result.verdict != "pass":
+                    data, (result, judged) = other, second
         if self._spec.impact and any(finding.severity == "error" for finding in result.findings):
-            result = audit(replace(data, spec=self._spec), self._progress).result
+            result = audit(
+                replace(data, spec=structs.replace(data.spec, impact=True)), self._progress
+            ).result
         notes = [*_kept_together(followed), *self._allocator.remarks(sides)]
+        if data.spec.seed != self._spec.seed:
+            notes.append(f"This is a second audit, of other rows: --seed {data.spec.seed}.")
         if result.verdict == "fail":
             notes.append(
                 "No split was found that passes. What remains needs the fix that it names."
@@ -125,13 +134,12 @@ class _Splitter:
         typed = values.cast(pa.float64()) if pa.types.is_integer(values.type) else values
         return self._source.having(str(self._spec.split), typed)
 
-    def _dataset(self, values: pa.Array) -> Dataset:
-        return build_dataset(
-            replace(self._having(values), spec=structs.replace(self._spec, impact=False))
-        )
+    def _dataset(self, values: pa.Array, seed: int | None = None) -> Dataset:
+        spec = structs.replace(self._spec, impact=False, seed=seed or self._spec.seed)
+        return build_dataset(replace(self._having(values), spec=spec))
 
-    def _audited(self, sides: np.ndarray) -> tuple[Dataset, Audit]:
-        data = self._dataset(self._shape.column(sides))
+    def _audited(self, sides: np.ndarray, seed: int | None = None) -> tuple[Dataset, Audit]:
+        data = self._dataset(self._shape.column(sides), seed)
         return data, audit(data, self._progress)
 
     def _linking(self, result: Result, judged: Sequence[Judged]) -> list[Judged]:
@@ -146,7 +154,11 @@ class _Splitter:
 
     def _anywhere(self, found: Sequence[Candidate]) -> list[Candidate]:
         """The same kinds of relation within a side too, which the next attempt might cut."""
-        repairs = {each.repair.phrase for each in found if each.repair}
+        repairs = {
+            each.repair.phrase for each in found if each.repair and not each.repair.is_partial
+        }
+        if not repairs:
+            return []
         checks = {r: c for r, c in table_checks().items() if catalog.rule(r).blames == "rows"}
         anywhere = Search(self._unsplit, checks, self._progress).run()
         return [each for each in anywhere if each.repair and each.repair.phrase in repairs]

@@ -6,6 +6,7 @@ import numpy as np
 
 from leakaudit.analysis.candidate import Candidate
 from leakaudit.analysis.related.exact import exact_copies
+from leakaudit.commands.split.likeness import alike_rows
 from leakaudit.dataset import Dataset, Frame
 from leakaudit.results.catalog import ALPHA
 from leakaudit.stats.grouping import merged_codes
@@ -26,8 +27,16 @@ def declared_units(data: Dataset) -> np.ndarray:
     return units if np.bincount(units).max() <= allowed else grouped
 
 
-def tied(units: np.ndarray, candidates: Iterable[Candidate], whole: Frame) -> np.ndarray:
+def tied(
+    units: np.ndarray, candidates: Iterable[Candidate], data: Dataset, whole: Frame
+) -> np.ndarray:
     """The units, joined wherever the repair of a candidate keeps rows together."""
-    repairs = (candidate.repair for candidate in candidates)
-    groupings = [repair.together(whole) for repair in repairs if repair and repair.together]
-    return merged_codes([units, *groupings], len(units))
+    groupings = [units]
+    for candidate in candidates:
+        repair, related = candidate.repair, candidate.related
+        if repair and related and repair.is_partial:
+            rng = np.random.default_rng([data.spec.seed, units.max()])
+            groupings.append(alike_rows(whole, data.without_ids(data.features), related, rng))
+        elif repair and repair.together:
+            groupings.append(repair.together(whole))
+    return merged_codes(groupings, len(units))

@@ -58,7 +58,7 @@ def sole_sheet(path: FilePath) -> TextFile:
     try:
         with open(path, "rb") as file, CalamineWorkbook.from_filelike(file) as book:  # noqa: PTH123
             shown = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
-            sheets = [*map(book.get_sheet_by_name, shown)]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
     except CalamineError as error:
         raise InputError(f"{path} is damaged, has a password, or is no workbook.") from error
     tables = [sheet for sheet in sheets if min(sheet.width, sheet.height) > 1]

@@ -1,24 +1,29 @@
 """Files that Arrow reads in one call: JSON Lines and Feather."""
 
+import json
 import os
 import re
+from collections.abc import Iterator
 
+import pandas as pd
 import pyarrow as pa
 
 from leakaudit.errors import InputError
 from leakaudit.load.readers import files
 from leakaudit.load.readers.base import MAX_CELL_BYTES
+from leakaudit.load.readers.frames import to_arrow
 from leakaudit.load.values.typed import register_periods
 
 FEATHER, ARROW_STREAM = b"ARROW1", b"\xff\xff\xff\xff"
-_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{])')
-_START_BYTES = 4096
+# At the start, or as a whole line below a comment, which must not pass for CSV.
+_JSON = re.compile(rb'\A(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{])|\n\{ ?"[^"\n]+" ?:.*\}\r?\n')
+_START_BYTES = 1 << 16
 _AS_LINES = "Each line must be one object, as from to_json(orient='records', lines=True)."
 
 
 def is_json(path: files.FilePath) -> bool:
     with files.text_stream(path) as stream:
-        return bool(_JSON.match(stream.read(_START_BYTES)))
+        return bool(_JSON.search(stream.read(_START_BYTES)))
 
 
 def read_json_lines(path: files.FilePath) -> pa.Table:
@@ -30,14 +35,25 @@ def read_json_lines(path: files.FilePath) -> pa.Table:
                 stream, pyarrow.json.ReadOptions(block_size=MAX_CELL_BYTES)
             )
         table.validate(full=True)
-    except pa.ArrowInvalid as error:
-        cause = str(error).removeprefix("JSON parse error: ").rstrip(".")
-        raise InputError(
-            f"{path} is not JSON Lines in UTF-8, with one type for each key: {cause}. {_AS_LINES}"
-        ) from error
+    except pa.ArrowInvalid:  # also for Python's NaN, and for a word among numbers
+        frame = pd.DataFrame(_objects(path), dtype=object)
+        table = pa.table({str(name): to_arrow(cells) for name, cells in frame.items()})
     if len(table) == 1 and any(map(pa.types.is_nested, table.schema.types)):
         raise InputError(f"{path} is one JSON document, and not JSON Lines. {_AS_LINES}")
     return table
+
+
+def _objects(path: files.FilePath) -> Iterator[dict[str, object]]:
+    with files.text_stream(path) as stream:
+        lines = files.as_utf8(str(path), stream.read()).splitlines()
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                yield {**json.loads(line)}
+        except (ValueError, TypeError, RecursionError) as error:
+            raise InputError(
+                f"{path}, line {number}: this is no JSON object. {_AS_LINES}"
+            ) from error
 
 
 def read_feather(path: files.FilePath) -> pa.Table:

@@ -19,6 +19,7 @@ DECIMAL_FORM = {".": Form.POINT, ",": Form.COMMA}
 AMBIGUOUS_FORM = {".": Form.POINT_OR_GROUP, ",": Form.COMMA_OR_GROUP}
 
 _PROBE_CELLS = 64
+_FULL_WIDTH = "\N{FULLWIDTH DIGIT ZERO}".encode()[:2]  # how those digits and signs all start
 _FRACTION_FORM = {mark: Form.NUMBER | Form.FRACTION | form for mark, form in DECIMAL_FORM.items()}
 _TO_FLOAT = pc.CastOptions.safe(pa.float64())  # Array.cast would build this for every column
 _ONE = pa.scalar(1, pa.int32())  # as would a comparison with 1
@@ -93,6 +94,8 @@ def is_huge(values: pa.Array) -> bool:
 
 def parse_numbers(cells: pa.Array, decimal: str) -> Numbers:
     """Read each cell that is a number. `decimal` matters only for the likes of 1,234."""
+    if _FULL_WIDTH in strings.content(cells):
+        cells = pc.utf8_normalize(cells, "NFKC")
     values, forms = np.full(len(cells), np.nan), np.zeros(len(cells), np.int32)
     units: set[str] = set()
     for shape in strings.shapes(cells, _recognise):
