@@ -16,8 +16,8 @@ from leakaudit.config.keywords import Data, FileName, ProbeOptions, ScanOptions,
 from leakaudit.dataset.runners import Progress, no_progress
 from leakaudit.engine.audit import audit
 from leakaudit.errors import InputError
+from leakaudit.imports import is_pandas
 from leakaudit.load import open_source
-from leakaudit.load.readers.frames import is_pandas
 from leakaudit.reports.files import write_reports
 from leakaudit.reports.report import Report
 

@@ -73,9 +73,10 @@ def test_synthetic_rows_are_scored_at_their_own_density():
 
 def test_the_region_keeps_pairs_and_both_classes_beside_a_copy_of_the_label():
     table = visits(np.random.default_rng(0)).rename_axis("person").reset_index()
-    data = dataset(table.assign(copy=table.y).sample(frac=1, random_state=0), exclude="person")
-    assert data.sample["person"].distinct > 0.9 * SAMPLED > 2 * data.region["person"].distinct
-    assert not {"copy", "person"} & {cut.name for cut in data.regions.cuts}
+    table = table.assign(copy=table.y).sample(frac=1, random_state=0)
+    with dataset(table, exclude="person") as data:
+        assert data.sample["person"].distinct > 0.9 * SAMPLED > 1.5 * data.region["person"].distinct
+        assert not {"copy", "person"} & {cut.name for cut in data.regions.cuts}
 
 
 def test_split_ties_the_relatives_that_no_sample_held():

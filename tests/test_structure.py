@@ -10,8 +10,8 @@ from leakaudit.results import catalog
 
 PACKAGE = Path(__file__).parent.parent / "leakaudit"
 LAYERS = [
-    "version", "errors", "wording", "stats", "results", "config", "reports", "load", "dataset",
-    "analysis", "checks", "engine", "commands", "api", "cli", "__main__",
+    "version", "imports", "errors", "wording", "stats", "results", "config", "reports", "load",
+    "dataset", "analysis", "checks", "engine", "commands", "api", "cli", "__main__",
 ]  # fmt: skip
 MODULES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path

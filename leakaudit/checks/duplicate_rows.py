@@ -113,7 +113,8 @@ def _straddling_tail(frame: Frame, codes: np.ndarray, rate: float) -> tuple[floa
     """The chance of so many pairs of equal rows lying across the split; their count; all pairs."""
     first, second = _pairs(codes)
     across = int((frame.side[first] != frame.side[second]).sum())
-    return binomial_tail(across, len(first), rate), across, len(first)
+    is_usual = across <= rate * len(first) + 2 * np.sqrt(rate * (1 - rate) * len(first))
+    return 1 if is_usual else binomial_tail(across, len(first), rate), across, len(first)
 
 
 def _straddling_copies(data: Dataset, equal: KeyCollisions, limits: Thresholds) -> _Copies | None:

@@ -1,5 +1,6 @@
 """The commands. Each returns its exit code, and imports its work only when it runs."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from shlex import quote
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ from leakaudit.cli import screen
 from leakaudit.cli.flags import (
     CONFIG,
     DEFAULT_CONFIG,
+    Commands,
     StrictCommand,
     flags,
     further_tables,
@@ -19,6 +21,7 @@ from leakaudit.cli.flags import (
 )
 from leakaudit.cli.process import as_a_plain_process
 from leakaudit.config import options
+from leakaudit.imports import without_pandas
 from leakaudit.version import __version__
 
 _EXIT_CODES = "Exit codes: 0 pass, 1 a leak was found, 2 the audit did not happen or is incomplete."
@@ -32,6 +35,7 @@ _NEW_SPLIT = {
 Data = Annotated[str | None, typer.Argument(metavar="DATA", help="The table.", show_default=False)]
 
 app = typer.Typer(
+    cls=Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=_EXIT_CODES,
     no_args_is_help=True,
@@ -64,12 +68,13 @@ def scan(data: Data = None, **values: Any) -> int:
     DATA is a CSV, TSV, Parquet, JSON Lines, Feather or Excel file, a zip of one, a folder of
     Parquet or CSV parts, or - for standard input.
     """
-    from leakaudit.api import scan_job
-    from leakaudit.commands.job import prepare
+    with nullcontext() if values["scheduler"] else without_pandas():
+        from leakaudit.api import scan_job
+        from leakaudit.commands.job import prepare
 
-    job = prepare(given(values | {"data": data}))
-    with screen.progress_bar() as progress:
-        report = scan_job(job, progress)
+        job = prepare(given(values | {"data": data}))
+        with screen.progress_bar() as progress:
+            report = scan_job(job, progress)
     screen.show_report(report, job.spec.format)
     return report.exit_code
 

@@ -6,10 +6,11 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from inspect import Parameter, Signature, signature
+from types import SimpleNamespace
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from leakaudit.config.options import Option
 from leakaudit.config.spec import Spec
@@ -18,10 +19,26 @@ from leakaudit.errors import InputError
 Command = Callable[..., int]
 
 DEFAULT_CONFIG = "leakaudit.yaml"
+_NUMBERS = ("test_size", "folds")
 CONFIG = {"config": Option("FILE", f"The YAML description. Default: {DEFAULT_CONFIG}, if present.")}
 
 
-class StrictCommand(TyperCommand):
+class _KeepsText:
+    """Newer Typers import Pydantic to convert text to text, which takes as long as a small scan."""
+
+    def get_params(self, ctx: Any) -> Any:
+        params = super().get_params(ctx)  # type: ignore[misc]
+        for param in params:
+            if hasattr(param, "get_runtime_param") and param.name not in _NUMBERS:
+                param.get_runtime_param = lambda: SimpleNamespace(coerce=lambda value, **_: value)
+        return params
+
+
+class Commands(_KeepsText, TyperGroup):
+    pass
+
+
+class StrictCommand(_KeepsText, TyperCommand):
     """Refuses a second value for an option that takes one. Typer would keep only the last."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

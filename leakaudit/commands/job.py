@@ -17,7 +17,6 @@ from leakaudit.dataset.runners import Progress, Runner, Threads, no_progress
 from leakaudit.dataset.sides import NAMES, TEST, TRAIN, VALID
 from leakaudit.errors import InputError
 from leakaudit.load import Input, open_source, read_pandas, rereadable
-from leakaudit.load.arrays import with_arrays_joined
 from leakaudit.load.readers.files import is_parquet
 from leakaudit.load.readers.folders import parts_of
 from leakaudit.reports.files import check_outputs, report_paths, void_reports
@@ -95,7 +94,11 @@ def prepare(
     `options` holds the Spec's keys and `config`. In Python, a side may be a table in memory and
     `cv` a splitter, and a role may be given as its values.
     """
-    named = with_arrays_joined(options)
+    named = dict(options)
+    if not (_is_path(named.get("data", "")) and all(map(_is_plain, named.values()))):
+        from leakaudit.load.arrays import with_arrays_joined  # which needs pandas
+
+        named = with_arrays_joined(named)
     config = Path(path) if (path := named.pop("config", None)) is not None else None
     tables = {key: named.pop(key) for key in _SIDES if not _is_path(named.get(key, ""))}
     folds = None if isinstance(named.get("cv", ""), str) else named.pop("cv")
@@ -124,6 +127,12 @@ def _tables_in_memory(tables: object) -> dict[str, Any]:
     entries = tables.items() if isinstance(tables, Mapping) else ()
     given = {name: each.get("data") for name, each in entries if isinstance(each, Mapping)}
     return {name: data for name, data in given.items() if data is not None and not _is_path(data)}
+
+
+def _is_plain(value: object) -> bool:
+    """As the command line gives them."""
+    items = value if isinstance(value, list | tuple) else [value]
+    return all(isinstance(item, str | os.PathLike | bool | None) for item in items)
 
 
 def _is_path(value: object) -> bool:

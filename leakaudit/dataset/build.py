@@ -15,7 +15,6 @@ from leakaudit.dataset.frame import Frame
 from leakaudit.dataset.framer import Framer
 from leakaudit.dataset.label import Label, read_label, stray_labels, with_positive
 from leakaudit.dataset.regions import Regions
-from leakaudit.dataset.reservoir import Reservoir
 from leakaudit.dataset.roles import Roles, resolve_roles
 from leakaudit.dataset.runners import Runner, Threads
 from leakaudit.dataset.sides import (
@@ -25,7 +24,6 @@ from leakaudit.dataset.sides import (
     holds_side_names,
     planned_split,
 )
-from leakaudit.dataset.splitter import splitter_sides
 from leakaudit.dataset.summary import Summariser, Summary
 from leakaudit.errors import InputError
 from leakaudit.load.source import Chunk, LateTypeError, Source
@@ -61,10 +59,10 @@ def _build(
     roles = resolve_roles(spec, source)
     chunks = source.chunks()
     first = list(islice(chunks, 2))
-    head = first[0].read()
-    first_read = replace(first[0], read=lambda: head)
+    read = [*Threads().map(_once_read, first[: 1 + runner.shares_memory])]
+    first_read, head = read[0], read[0].read()
     if runner.shares_memory:
-        first[0] = first_read
+        first = read
 
     notes = [*source.notes]
     if indexes := [name for name in source.saved_indexes if name not in _used(roles)]:
@@ -78,6 +76,8 @@ def _build(
 
     framer, split = Framer(roles, input_sides, show_values=spec.show_values), None
     if cv is not None:
+        from leakaudit.dataset.splitter import splitter_sides  # which needs pandas
+
         keys = list(filter(None, [roles.target, *roles.groups[:1]])) or source.schema.names[:1]
         whole = Frame.joined([*map(framer, source.chunks(keys))])
         row_sides, split = splitter_sides(cv, whole, source.stored_as_text, spec.task)
@@ -95,7 +95,7 @@ def _build(
     split = split or _split(summary, roles, spec, len(input_sides))
     if spec.cv and not split.plan:
         notes.append(f"--cv {spec.cv} was not used, because the data holds a split.")
-    sample, ordered_sample = _samples(summary, spec)
+    sample, ordered_sample, region = _samples(summary, spec)
     if sample.label and sample.label.strays:
         notes.append(_on_strays(sample.label, summary))
     rows = sum(summary.moments.rows.values())
@@ -113,15 +113,18 @@ def _build(
         sample=sample,
         labelled=sample.take(sample.is_labelled()),
         ordered_sample=ordered_sample,
-        region=replace(summary.by_region.frame, label=sample.label)
-        if len(sample) < rows
-        else sample,
+        region=region,
         regions=summariser.regions,
         source=source,
         framer=replace(framer, label=sample.label),
         runner=runner,
         skipped_lines=np.array(skipped, int),
     )
+
+
+def _once_read(chunk: Chunk) -> Chunk:
+    table = chunk.read()
+    return replace(chunk, read=lambda: table)
 
 
 def _noting_skipped(chunks: Iterable[Chunk], skipped: list[int]) -> Iterator[Chunk]:
@@ -184,11 +187,11 @@ def _on_strays(label: Label, summary: Summary) -> str:
     )
 
 
-def _samples(summary: Summary, spec: Spec) -> tuple[Frame, Frame]:
-    """The sample and the ordered sample, which now learn what the label is."""
-    chosen = summary.by_unit
+def _samples(summary: Summary, spec: Spec) -> tuple[Frame, Frame, Frame]:
+    """The sample, the ordered sample and the region, which now learn what the label is."""
+    chosen = summary.by_unit.exact()
     if chosen.largest_unit * _FEWEST_UNITS > chosen.size:
-        chosen = summary.by_row  # a few huge groups would crowd out the rest
+        chosen = summary.by_row.exact()  # a few huge groups would crowd out the rest
     label = _label(chosen.frame, summary, spec.target, spec.task) if spec.target else None
     if label:
         metric_for(label.task, spec.metric)
@@ -197,7 +200,9 @@ def _samples(summary: Summary, spec: Spec) -> tuple[Frame, Frame]:
     elif spec.positive is not None:
         raise InputError("--positive needs --target, the column that holds the class.")
     if label and label.task == "numeric":
-        chosen = Reservoir.merged([replace(chosen, strata=chosen.strata[:1])])
+        chosen = replace(chosen, strata=chosen.strata[:1]).exact()
     sample = replace(chosen.frame, label=label)
-    whole = len(sample) == sum(summary.moments.rows.values()) == len(summary.by_time.frame)
-    return sample, sample if whole else replace(summary.by_time.frame, label=label)
+    if len(sample) == sum(summary.moments.rows.values()):
+        return sample, sample, sample
+    ordered, region = (each.exact().frame for each in (summary.by_time, summary.by_region))
+    return sample, replace(ordered, label=label), replace(region, label=label)

@@ -1,6 +1,7 @@
 """Calendar arithmetic on seconds since 1970."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -47,14 +48,26 @@ def calendar_fields(seconds: np.ndarray) -> Iterator[np.ndarray]:
     yield (days - _counted_in(seconds, "Y")).astype(int)
 
 
+@lru_cache(4)
+def _recurring_fields(packed: bytes) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Codes of the times and of each field that repeats. Most columns ask about the same times."""
+    moments = dense_codes(seconds := np.frombuffer(packed))
+    fields = map(dense_codes, calendar_fields(seconds))
+    return moments, [field for field in fields if 1.5 * field.max() <= moments.max()]
+
+
 def follows_calendar(values: np.ndarray, seconds: np.ndarray) -> bool:
     """Whether the values are a calendar field, or mark holidays. Neither may hold NaN."""
-    codes, moments = dense_codes(values), dense_codes(seconds)
-    if not len(codes) or not determines(moments, codes):
+    if not len(values):
         return False
-    fields = map(dense_codes, calendar_fields(seconds))
-    if any(1.5 * field.max() <= moments.max() and determines(field, codes) for field in fields):
+    moments, fields = _recurring_fields(seconds.tobytes())
+    if not determines(moments, values):
+        return False
+    if any(determines(field, values) for field in fields):
         return True
+    if np.ptp(seconds) < _YEAR_LATER[-1] * DAY:
+        return False
+    codes = dense_codes(values)
     is_marked = codes != np.bincount(codes).argmax()
     return 0 < is_marked.mean() < _RARE_DAYS and _recurs_yearly(
         np.unique(seconds[is_marked] // DAY)

@@ -12,8 +12,7 @@ from itertools import islice
 import numpy as np
 
 from leakaudit.dataset.frame import Frame
-from leakaudit.stats.association import strongest_correlation
-from leakaudit.stats.grouping import dense_codes
+from leakaudit.stats.association import standardised
 from leakaudit.stats.hashing import scramble, uniform
 
 _CUTS = 16  # enough for a billion rows
@@ -36,18 +35,18 @@ class _Cut:
 
 
 def _cuts(head: Frame, names: Sequence[str]) -> Iterator[_Cut]:
-    apart = [head.side, *([head[head.roles.target].codes] if head.roles.target else [])]
-    apart = [dense_codes(codes) * 1.0 for codes in apart]
+    labels = [head[head.roles.target].codes] if head.roles.target else []
+    apart = standardised(np.column_stack([head.side, *labels]) * 1.0)
     for halvings in range(1, _MOST_HALVINGS + 1):
         usable = []
         for name in names:
             column = head[name]
-            if column.kind == "date" or not column.distinct or column.is_sorted:
+            known = np.sort(column.values[~np.isnan(column.values)])
+            if column.kind == "date" or len(known) < _LOPSIDED * len(head) or column.is_sorted:
                 continue  # relatives differ in time, and the head shows only its start
-            shares = np.arange(1, 2**halvings) / 2**halvings
-            cut = _Cut(name, np.nanquantile(column.values, shares).tolist())
-            halves = cut.halves(head)[:, None] * 1.0
-            tie = max(strongest_correlation(halves, each, False)[0] for each in apart)
+            cut = _Cut(name, known[np.arange(1, 2**halvings) * len(known) >> halvings].tolist())
+            halves = cut.halves(head)
+            tie = np.abs(halves @ apart).max() / len(head) / halves.std()
             if _LOPSIDED < halves.mean() < 1 - _LOPSIDED and tie < _TELLING:
                 usable += [name] * (column.kind == "number")
                 yield cut

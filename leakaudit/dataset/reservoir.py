@@ -19,6 +19,7 @@ from leakaudit.stats.sampling import stratified
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 25_000, 4_000, 2_000_000
 _MOST_STRATA = 2 * MOST_NUMBERED_CLASSES
 _STRATUM_SHARE = 50  # a rare class or a small side gets at least 1 row in this many
+_SLACK = 3
 _TIME_BITS = np.uint64(48)
 
 
@@ -57,17 +58,25 @@ class Reservoir:
     strata: tuple[np.ndarray, ...] = ()  # sides, classes: none of their values is left out
 
     @staticmethod
-    def merged(parts: Sequence["Reservoir"]) -> "Reservoir":
-        """The sample of all the parts' rows. The parts come in file order."""
+    def merged(parts: Sequence["Reservoir"], exact: bool = False) -> "Reservoir":
+        """The sample of all the parts' rows. The parts come in file order.
+
+        Unless `exact`, the first part may keep some rows too many, which saves copying it.
+        """
         size = parts[0].size
         priority = np.concatenate([part.priority for part in parts])
         strata = [np.concatenate(each) for each in zip(*(p.strata for p in parts), strict=True)]
         few = (codes for codes in map(_few_codes, strata) if codes is not None)
         keep = stratified(priority, size, few, size // _STRATUM_SHARE)
+        if not exact and len(parts[0].frame) <= _SLACK * size:
+            keep[: len(parts[0].frame)] = True
         masks = np.split(keep, np.cumsum([len(part.frame) for part in parts])[:-1])
         kept = [p.frame.take(mask) for p, mask in zip(parts, masks, strict=True) if mask.any()]
         frame = Frame.joined(kept) if kept else parts[0].frame
         return Reservoir(frame, priority[keep], size, tuple(each[keep] for each in strata))
+
+    def exact(self) -> "Reservoir":
+        return Reservoir.merged([self], exact=True)
 
     @property
     def largest_unit(self) -> int:

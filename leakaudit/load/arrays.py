@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from leakaudit.errors import InputError
 from leakaudit.load.inputs import rereadable
-from leakaudit.load.readers.frames import to_arrow
+from leakaudit.load.readers.from_pandas import to_arrow
 
 Table: TypeAlias = pd.DataFrame | pa.Table
 _SIDES = ("data", "valid", "test")

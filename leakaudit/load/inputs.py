@@ -8,10 +8,11 @@ import pyarrow as pa
 
 from leakaudit.config.keywords import Input
 from leakaudit.errors import InputError
+from leakaudit.imports import is_pandas
 from leakaudit.load.readers import arrow, files
 from leakaudit.load.readers.base import Reader
 from leakaudit.load.readers.folders import Part, TextFiles, parts_of
-from leakaudit.load.readers.frames import InMemoryTable, is_pandas
+from leakaudit.load.readers.frames import InMemoryTable
 from leakaudit.load.readers.text import TextFile
 
 _ZIP, _OLD_WORKBOOK = (b"PK\x03\x04", b"PK\x05\x06"), b"\xd0\xcf\x11\xe0"

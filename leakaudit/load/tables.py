@@ -110,7 +110,9 @@ def _stored(reader: Reader, columns: Sequence[str]) -> list[str]:
 
 
 def _read(chunk: RawChunk, stored: Sequence[str], plans: Mapping[str, ColumnPlan]) -> pa.Table:
-    raw = chunk.read(stored) if stored else pa.table({})
+    floats = {name for name, plan in plans.items() if plan.is_plain_float}
+    read = partial(chunk.read_typed, floats) if chunk.read_typed else chunk.read
+    raw = read(stored) if stored else pa.table({})
     by_name = dict(zip(raw.column_names, raw.columns, strict=True))
     columns = [
         convert(name, _cells(name, by_name.pop(name)), plan)

@@ -1,17 +1,17 @@
 """One input as a single table, for commands that write it back or hand it to users' code."""
 
 import dataclasses
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from leakaudit.config.spec import Spec
+from leakaudit.imports import is_pandas
 from leakaudit.load.inputs import Input, open_readers
 from leakaudit.load.readers import files
 from leakaudit.load.readers.base import Reader
-from leakaudit.load.readers.frames import is_pandas
 from leakaudit.load.tables import from_all_rows
 from leakaudit.load.values.convert import convert
 from leakaudit.load.values.forms import Form
@@ -19,6 +19,9 @@ from leakaudit.load.values.kinds import Kind
 from leakaudit.load.values.numbers import LARGEST_EXACT
 from leakaudit.load.values.plan import ColumnPlan
 from leakaudit.load.values.typed import simplified
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _DELIMITER_KEY = b"delimiter"
 
@@ -38,7 +41,7 @@ def delimiter_of(verbatim: pa.Table) -> str | None:
     return (verbatim.schema.metadata or {}).get(_DELIMITER_KEY, b"").decode() or None
 
 
-def read_pandas(data: Input, spec: Spec) -> pd.DataFrame:
+def read_pandas(data: Input, spec: Spec) -> "pd.DataFrame":
     """A new frame with the rows of a `Source`, typed as pandas users expect, with dates parsed."""
     if is_pandas(data):
         return data.copy()

@@ -12,9 +12,11 @@ _AGREEMENT_SIGMAS = 4  # or the luckiest of thousands of columns would outrank w
 
 def standardised(matrix: np.ndarray) -> np.ndarray:
     """Columns with mean 0 and variance 1. Missing values and constant columns become 0."""
-    known = np.isfinite(matrix)
-    mean = np.where(known, matrix, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
-    centred = np.where(known, matrix - mean, 0)
+    if (known := np.isfinite(matrix)).all():  # which saves two copies
+        centred = matrix - (mean := matrix.sum(axis=0) / max(len(matrix), 1))
+    else:
+        mean = np.where(known, matrix, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+        centred = np.where(known, matrix - mean, 0)
     spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / max(len(matrix), 1))
     return centred / np.where(spread > 1e-12 * np.abs(mean), spread, np.inf)
 

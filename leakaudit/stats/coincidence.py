@@ -9,7 +9,7 @@ import numpy as np
 
 from leakaudit.stats.association import standardised
 from leakaudit.stats.grouping import dense_codes, representatives, successive
-from leakaudit.stats.tails import poisson_tail
+from leakaudit.stats.tails import is_rare_count
 
 MISSING = 1e150  # stands in for NaN, so that two missing values are equal and far from every value
 _MOST_COLUMNS = 40
@@ -122,7 +122,7 @@ def beyond_chance(log_chances: np.ndarray, pairs: float, alpha: float) -> tuple[
     ordered = np.sort(log_chances)
     expected, counts = pairs * np.exp(ordered), np.arange(1, len(ordered) + 1)
     tried = counts[expected <= _PROOF_SHARE * counts][:_ENOUGH]
-    if not any(poisson_tail(count, expected[count - 1]) < alpha / _ENOUGH for count in tried):
+    if not any(is_rare_count(count, expected[count - 1], alpha / _ENOUGH) for count in tried):
         return np.zeros(len(ordered), bool), 0.0
     last = np.flatnonzero(expected <= _FALSE_SHARE * counts)[-1]
     return log_chances <= ordered[last], float(expected[last])

@@ -43,8 +43,7 @@ def spaced(count: int, most: int) -> np.ndarray:
     """
     if count <= most:
         return np.arange(count)
-    starts = np.arange(most + 1) * count // most
-    return starts[:-1] + (_offsets(most) * np.diff(starts)).astype(int)
+    return _spaced(count, most).copy()
 
 
 def thinned(rows: np.ndarray, most: int) -> np.ndarray:
@@ -53,5 +52,6 @@ def thinned(rows: np.ndarray, most: int) -> np.ndarray:
 
 
 @lru_cache(64)
-def _offsets(count: int) -> np.ndarray:
-    return uniform(np.arange(count))
+def _spaced(count: int, most: int) -> np.ndarray:
+    starts = np.arange(most + 1) * count // most
+    return starts[:-1] + (uniform(np.arange(most)) * np.diff(starts)).astype(int)

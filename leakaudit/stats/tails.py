@@ -20,6 +20,13 @@ def poisson_tail(count: int, mean: float) -> float:
     return gamma_lower_tail(count, mean)
 
 
+def is_rare_count(count: int, mean: float, level: float) -> bool:
+    """Whether `poisson_tail` is below the level. Its first term mostly says no, without SciPy."""
+    if mean > 0 and count * math.log(mean) - mean - math.lgamma(count + 1) > math.log(level):
+        return False
+    return poisson_tail(count, mean) < level
+
+
 def binomial_tail(count: int, trials: int, rate: float) -> float:
     """P(X >= count)."""
     from scipy.special import betainc

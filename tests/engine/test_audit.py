@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from benchmarks import workloads
@@ -56,6 +57,23 @@ def test_one_leak_hides_no_other_and_none_is_reported_twice(table):
 def test_the_same_seed_gives_the_same_report(table):
     table["status"] = table.y * 3
     assert scan(table, target="y", seed=4) == scan(table, target="y", seed=4)
+
+
+def test_the_command_line_imports_pandas_only_for_a_file_that_needs_it(tmp_path):
+    table = with_split(loans(rng := np.random.default_rng(0), 60), rng)
+    table.assign(copy=table.y).to_parquet(tmp_path / "plain")
+    table.assign(at=pd.period_range("2020", periods=60, freq="M")).to_parquet(tmp_path / "periods")
+    (tmp_path / "nan").write_text(
+        table.to_json(orient="records", lines=True) + '{"rate": NaN, "split": "test"}'
+    )
+    script = """import sys, leakaudit.cli
+code = leakaudit.cli.run(["scan", "--target", "y", "--ignore", "time-overlap", *sys.argv[1:]])
+print(code, *{"pandas", "pydantic"} & sys.modules.keys())"""
+    expected = {"plain": "1", "periods --time at --horizon 1mo": "0 pandas", "nan": "0 pandas"}
+    for words, printed in expected.items():
+        command = [sys.executable, "-c", script, *words.split()]
+        run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+        assert run.stdout.splitlines()[-1] == printed, run.stderr
 
 
 @pytest.mark.parametrize("file", ["clean.csv", "clean.parquet"])

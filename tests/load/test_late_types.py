@@ -71,3 +71,8 @@ def test_the_error_travels_between_processes():
     with pytest.raises(LateTypeError) as caught:
         last.read()
     assert pickle.loads(pickle.dumps(caught.value)).args == ("x",)
+
+
+def test_a_late_marker_among_floats_is_missing(saved, small_chunks):
+    loaded = load(saved("x,y\n" + "".join(f"{n}.25,0\n" for n in range(300)) + "NULL,1\n 2.5 ,1\n"))
+    assert loaded.columns["x"][-3:] == [299.25, None, 2.5]

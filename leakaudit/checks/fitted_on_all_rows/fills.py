@@ -8,7 +8,7 @@ import numpy as np
 from leakaudit.checks.fitted_on_all_rows.evidence import known, probe_values, training_values
 from leakaudit.dataset import ColumnProfile, Dataset, Frame
 from leakaudit.results.catalog import ALPHA
-from leakaudit.stats.tails import poisson_tail
+from leakaudit.stats.tails import is_rare_count
 
 _NEIGHBOURS = 4
 _EXACT = 1e-10  # of the range
@@ -28,7 +28,7 @@ def _is_spike(column: ColumnProfile, fill: float, mean: float) -> bool:
     level = int(np.searchsorted(column.levels, fill))
     count, ordinary = int(column.counts[level]), _ordinary_count(column.counts[:-1], level)
     exact = abs(fill - mean) <= _EXACT * np.ptp(column.levels)
-    return count > 2 * ordinary and (exact or poisson_tail(count, ordinary) < ALPHA)
+    return count > 2 * ordinary and (exact or is_rare_count(count, ordinary, ALPHA))
 
 
 def _stands_alone(column: ColumnProfile, fill: float) -> bool:
@@ -76,10 +76,20 @@ def _is_median(data: Dataset, frame: Frame, name: str, fill: float) -> bool:
     )
 
 
-def _worth_a_pass(values: np.ndarray, fill: float, mean: float, tolerance: float) -> bool:
+def _worth_a_pass(data: Dataset, name: str, mean: float) -> list[float]:
     """A screen on the sample, which spares most tables a second pass."""
-    balanced = abs(np.sign(values - fill).sum()) < 4 * math.sqrt(len(values))
-    return abs(fill - mean) <= tolerance or (fill != 0 and balanced)
+    column = data.sample[name]
+    if not len(fills := column.fill_values):
+        return []
+    values = np.sort(probe_values(data, name))
+    excess = len(values) - np.searchsorted(values, fills) - np.searchsorted(values, fills, "right")
+    is_balanced = (np.abs(excess) < 4 * math.sqrt(len(values))) & (fills != 0)
+    return fills[is_balanced | (np.abs(fills - mean) <= column.tolerance)].tolist()
+
+
+def _could_be_fill(column: ColumnProfile, fill: float, mean: float) -> bool:
+    is_central = abs(fill - mean) <= column.tolerance or _stands_alone(column, fill)
+    return is_central and _is_spike(column, fill, mean)
 
 
 def filled(data: Dataset, names: Sequence[str]) -> dict[str, list[str]]:
@@ -87,9 +97,8 @@ def filled(data: Dataset, names: Sequence[str]) -> dict[str, list[str]]:
     candidates = [
         (name, fill)
         for name, mean in zip(names, data.moments.over(names).mean, strict=True)
-        for fill in data.sample[name].fill_values.tolist()
-        if _worth_a_pass(probe_values(data, name), fill, mean, data.sample[name].tolerance)
-        if _is_spike(data.sample[name], fill, mean)
+        for fill in _worth_a_pass(data, name, mean)
+        if _could_be_fill(data.sample[name], fill, mean)
     ]
     if not candidates:  # spares a second pass
         return {}

@@ -65,7 +65,8 @@ def _unit(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     centred = values - values.mean(axis=1, keepdims=True)
     lengths = np.sqrt(np.einsum("grc,grc->gc", centred, centred))
     lengths[~(lengths > 1e-9 * np.abs(values[:, 0]))] = np.nan
-    return centred / lengths[:, None], lengths
+    centred *= 1 / lengths[:, None]
+    return centred, lengths
 
 
 def likely_windows(
@@ -92,23 +93,28 @@ def likely_windows(
             yield column, window_recipe(source, measures[which], offsets)
 
 
+def _unexplained(fits: np.ndarray) -> np.ndarray:
+    return np.fmin(1 - fits**2, 1).clip(1e-12)
+
+
 def _closest(
     made: np.ndarray, probes: np.ndarray, columns: Sequence[Signal], flags: bool
 ) -> Iterator[tuple[Signal, int]]:
     """For each column the best candidates: over all groups, and in the group that fits best."""
     actual, lengths = _unit(np.stack([column.values[probes] for column in columns], axis=-1))
     fits = actual.transpose(0, 2, 1) @ _unit(made)[0]
-    unexplained = np.fmin(1 - fits**2, 1).clip(1e-12)
+    best_fits = np.fmax(np.fmax.reduce(fits, axis=2), -np.fmin.reduce(fits, axis=2))
     for index, column in enumerate(columns):
-        left, slack = unexplained[:, index], _SLACK * column.typical_change
-        misses = np.sqrt(left.min(axis=1) / probes.shape[1]) * lengths[:, index]
+        least, slack = _unexplained(best_fits[:, index]), _SLACK * column.typical_change
+        misses = np.sqrt(least / probes.shape[1]) * lengths[:, index]
         if flags:
-            close = left.min() < 1 - _FLAG_AGREEMENT**2
+            close = least.min() < 1 - _FLAG_AGREEMENT**2
         else:
             varied = np.count_nonzero(np.diff(np.sort(column.values[probes])), axis=1) > _GROUP / 2
             fitting = misses <= min(column.tolerance, column.typical_change / 2) + slack
-            close = (fitting & varied).any() or np.median(left.min(axis=1)) < _ALL_BUT_NONE
+            close = (fitting & varied).any() or np.median(least) < _ALL_BUT_NONE
         if close:
+            left = _unexplained(fits[:, index])
             overall = np.log(left).sum(axis=0)
             best = np.argpartition(overall, 3)[:3]
             best = best[overall[best] <= overall.min() + 2 * len(left)]

@@ -117,4 +117,5 @@ class Design:
 
 def trimmed_variance(misses: np.ndarray) -> float:
     squares = misses**2
-    return float(np.minimum(squares, np.quantile(squares, _TRIMMED)).mean())
+    rank = int(_TRIMMED * len(squares))
+    return float(np.minimum(squares, np.partition(squares, rank)[rank]).mean()) if rank else np.nan

@@ -50,8 +50,9 @@ def screen(line: Timeline, features: Sequence[str], coverage: Coverage) -> Scree
     lead, strength = _peaks(news)
     present = (~np.isnan(values)).mean(axis=0)
     # Where two columns are seldom known together, a few large products make a peak.
-    sparse = np.outer(present, present) < _SPARSE
-    lead[strength < np.minimum(_PEAK_Z / root * (1 + sparse), _PEAK_R)] = 0
+    shared = np.outer(present, present)
+    doubt = 1 + (shared < _SPARSE) + 2 * (shared < _SPARSE**2)
+    lead[strength < np.minimum(_PEAK_Z / root * doubt, _PEAK_R)] = 0
     serial = _is_serial(values, continues, memory)
     together = np.abs(news.T @ news) / len(news)
     related = together > np.where(serial, _RELATED, _ALMOST_SAME if line.dated else np.inf)

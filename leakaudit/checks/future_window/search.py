@@ -163,9 +163,8 @@ class RecipeSearch:
             return
         at = thinned(self.line.slots, _PROBES)
         levels = [s for s in compress(self.signals, self.screen.persistent) if not s.is_label]
-        gaps = [
-            np.nanstd((source.values - s.values)[at]) if s is not source else np.inf for s in levels
-        ]
+        gaps = np.nanstd([source.values[at] - s.values[at] for s in levels], axis=-1)
+        gaps = np.where([s is source for s in levels], np.inf, gaps)
         near = [
             levels[i]
             for i in np.argsort(gaps)[:_MOST_ROOTS]

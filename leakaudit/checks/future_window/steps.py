@@ -169,12 +169,15 @@ def _decided(
         return
     # A trend repeats the step before. A season, or a table of fixed order, repeats an earlier one.
     repeated = (np.roll(actual, 1), np.roll(actual, strongest_lag(actual)))
+    tests = []
     for rival in (*repeated, *(np.sign(each[at]) for each in rivals)):
         for wrong in (rival * actual <= 0, rival * actual >= 0):
             count, right = int(wrong.sum()), int(hits[wrong].sum())
-            by_chance = binomial_tail(right, count, 0.5)
-            if right < _AGAINST_THE_PAST * count or by_chance > ALPHA / _GUESSES:
+            if right < _AGAINST_THE_PAST * count or 0.5**count > ALPHA / _GUESSES:
                 return
+            tests.append((right, count))
+    if any(binomial_tail(*each, 0.5) > ALPHA / _GUESSES for each in tests):
+        return  # asked last, since it imports SciPy
     # A leading indicator with little noise is much like a lead, but not in every step.
     sure = len(recipe.offsets) > 1 or recipe.reach <= 0 or hits.mean() >= _ALL
     yield Match(column, replace(recipe, kind="steps"), at[hits], len(at), slope, sure=bool(sure))

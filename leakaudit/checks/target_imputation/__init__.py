@@ -95,13 +95,13 @@ def _fill(data: Dataset, name: str, tall: np.ndarray) -> Fill | None:
 
 def _class_specific(values: np.ndarray, classes: np.ndarray, tall: np.ndarray) -> int:
     """How many tall values belong to one class more than chance allows."""
-    rates, owned = np.bincount(classes) / len(classes), 0
-    for value in tall:
-        counts = np.bincount(classes[values == value])
-        rate, rows = rates[counts.argmax()], counts.sum()
-        z = (counts.max() - rate * rows) / np.sqrt(rate * (1 - rate) * rows)
-        owned += normal_tail(z) * len(tall) < _OWNED_CHANCE
-    return owned
+    rates = np.bincount(classes) / len(classes)
+    which = np.searchsorted(tall, values).clip(max=len(tall) - 1)
+    cells = (which * len(rates) + classes)[tall[which] == values]
+    counts = np.bincount(cells, minlength=len(tall) * len(rates)).reshape(len(tall), -1)
+    rate, rows = rates[counts.argmax(axis=1)], counts.sum(axis=1)
+    scores = (counts.max(axis=1) - rate * rows) / np.sqrt(rate * (1 - rate) * rows)
+    return sum(normal_tail(z) * len(tall) < _OWNED_CHANCE for z in scores.tolist())
 
 
 def _key_sets(data: Dataset, filled: str) -> Iterator[tuple[str, ...]]:

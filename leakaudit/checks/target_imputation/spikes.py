@@ -8,7 +8,7 @@ import numpy as np
 from leakaudit.dataset.profile import FEWEST_FILLED_LEVELS
 from leakaudit.stats.bands import cross_table
 from leakaudit.stats.precision import SINGLE_PRECISION
-from leakaudit.stats.tails import gamma_lower_tail, poisson_tail
+from leakaudit.stats.tails import gamma_lower_tail, is_rare_count
 
 _MANY_VALUES = 25
 _TOWERS, _TOWERS_AMONG_FEW = 1.4, 3  # times the next commonest value
@@ -92,7 +92,7 @@ def class_spikes(values: np.ndarray, classes: np.ndarray, train: np.ndarray) -> 
         towers = count >= natural * (_TOWERS if len(levels) >= _MANY_VALUES else _TOWERS_AMONG_FEW)
         spread_out = natural <= _NATURAL_SHARE * real.sum() + 1
         if not (
-            precise or (towers and spread_out and poisson_tail(count, natural) <= _SPIKE_CHANCE)
+            precise or (towers and spread_out and is_rare_count(count, natural, _SPIKE_CHANCE))
         ):
             continue
         share = (count - natural) / len(own)

@@ -5,13 +5,12 @@ import os
 import re
 from collections.abc import Iterator
 
-import pandas as pd
 import pyarrow as pa
 
 from leakaudit.errors import InputError
+from leakaudit.imports import allow_pandas
 from leakaudit.load.readers import files
 from leakaudit.load.readers.base import MAX_CELL_BYTES
-from leakaudit.load.readers.frames import to_arrow
 from leakaudit.load.values.typed import register_periods
 
 FEATHER, ARROW_STREAM = b"ARROW1", b"\xff\xff\xff\xff"
@@ -36,11 +35,19 @@ def read_json_lines(path: files.FilePath) -> pa.Table:
             )
         table.validate(full=True)
     except pa.ArrowInvalid:  # also for Python's NaN, and for a word among numbers
-        frame = pd.DataFrame(_objects(path), dtype=object)
-        table = pa.table({str(name): to_arrow(cells) for name, cells in frame.items()})
+        table = _from_objects(_objects(path))
     if len(table) == 1 and any(map(pa.types.is_nested, table.schema.types)):
         raise InputError(f"{path} is one JSON document, and not JSON Lines. {_AS_LINES}")
     return table
+
+
+def _from_objects(rows: Iterator[dict[str, object]]) -> pa.Table:
+    allow_pandas()
+    import pandas as pd
+
+    from leakaudit.load.readers.from_pandas import from_pandas
+
+    return from_pandas(pd.DataFrame(rows, dtype=object))[0]
 
 
 def _objects(path: files.FilePath) -> Iterator[dict[str, object]]:
@@ -57,9 +64,10 @@ def _objects(path: files.FilePath) -> Iterator[dict[str, object]]:
 
 
 def read_feather(path: files.FilePath) -> pa.Table:
-    register_periods()
     opened = pa.ipc.open_file if files.signature(path).startswith(FEATHER) else pa.ipc.open_stream
     with pa.OSFile(os.fsencode(path)) as file:
+        register_periods(opened(file).schema)
+        file.seek(0)
         table = opened(file).read_all()
     table.validate(full=True)
     return table

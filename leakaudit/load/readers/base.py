@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple, Protocol
@@ -30,6 +30,8 @@ class RawChunk(NamedTuple):
     rows: int
     read: Callable[[Sequence[str]], pa.Table]
     skipped: Sequence[int] = ()  # see `Chunk.skipped`; counted from the chunk's first row
+    # Like `read`, but is also told which columns should hold floats, and may parse them as such.
+    read_typed: Callable[[Container[str], Sequence[str]], pa.Table] | None = None
 
 
 @dataclass(frozen=True)

@@ -111,7 +111,9 @@ class TextFiles:
                     "Each file in the folder must be a part of one table, with its header."
                 )
             for chunk in file.raw_chunks():
-                yield chunk._replace(read=partial(self._read, chunk.read, partition))
+                yield RawChunk(
+                    chunk.rows, partial(self._read, chunk.read, partition), chunk.skipped
+                )
 
     def _read(
         self, read: Callable[[Sequence[str]], pa.Table], partition: Partition, wanted: Sequence[str]

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeGuard
+from typing import TYPE_CHECKING
 
-import pandas as pd
 import pyarrow as pa
 
 from leakaudit.load.readers import files
@@ -18,6 +17,9 @@ from leakaudit.load.readers.base import (
     saved_indexes,
 )
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _PLAIN = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
@@ -26,7 +28,7 @@ class InMemoryTable:
 
     delimiter: str | None = None
 
-    def __init__(self, name: str, data: pd.DataFrame | pa.Table) -> None:
+    def __init__(self, name: str, data: "pd.DataFrame | pa.Table") -> None:
         self.name = name
         with files.reading(name):
             table, indexes = _with_indexes(data)
@@ -62,49 +64,9 @@ def _without_views(table: pa.Table) -> pa.Table:
     return table
 
 
-def is_pandas(data: object) -> TypeGuard[pd.DataFrame]:
-    return isinstance(data, pd.DataFrame)
-
-
-def _with_indexes(data: pd.DataFrame | pa.Table) -> tuple[pa.Table, Sequence[str]]:
+def _with_indexes(data: "pd.DataFrame | pa.Table") -> tuple[pa.Table, Sequence[str]]:
     if isinstance(data, pa.Table):
         return _without_views(data), saved_indexes(data.schema)
-    return _from_pandas(data)
+    from leakaudit.load.readers.from_pandas import from_pandas
 
-
-def _from_pandas(frame: pd.DataFrame) -> tuple[pa.Table, Sequence[str]]:
-    """The columns, followed by the levels of the index that have a name or hold times."""
-    names = [_label(label) for label in frame.columns]
-    columns = [to_arrow(column) for _, column in frame.items()]
-    indexes = []
-    for level, label in enumerate(frame.index.names):
-        values = frame.index.get_level_values(level)
-        unnamed = "index" if frame.index.nlevels == 1 else f"level_{level}"
-        name = unnamed if label is None else _label(label)
-        holds_times = values.inferred_type in ("datetime64", "date", "period")
-        if name not in names and (label is not None or holds_times):
-            indexes.append(name)
-            columns.append(to_arrow(values.to_series()))
-    return pa.Table.from_arrays(columns, names + indexes), indexes
-
-
-def _label(label: object) -> str:
-    return "_".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label)
-
-
-def to_arrow(column: pd.Series) -> pa.Array | pa.ChunkedArray:
-    if isinstance(column.dtype, pd.SparseDtype):
-        column = pd.Series(column.to_numpy())
-    elif isinstance(column.dtype, pd.PeriodDtype):
-        column = column.dt.to_timestamp()
-    elif isinstance(getattr(column.dtype, "categories", column).dtype, pd.IntervalDtype):
-        return _as_text(column)
-    try:
-        return pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):  # mixed types, or no Arrow type
-        return _as_text(column)
-
-
-def _as_text(column: pd.Series) -> pa.Array | pa.ChunkedArray:
-    """The cells as a CSV file would hold them."""
-    return pa.array([str(cell) for cell in column], pa.string(), mask=column.isna().to_numpy())
+    return from_pandas(data)

@@ -135,10 +135,16 @@ class ParquetFiles:
 
 
 def _open(path: Path) -> pyarrow.parquet.ParquetFile:
-    register_periods()
-    return pyarrow.parquet.ParquetFile(
-        str(path), buffer_size=_BUFFER_BYTES, pre_buffer=False, coerce_int96_timestamp_unit="us"
+    opened = partial(
+        pyarrow.parquet.ParquetFile,
+        buffer_size=_BUFFER_BYTES,
+        pre_buffer=False,
+        coerce_int96_timestamp_unit="us",
     )
+    if register_periods((file := opened(str(path))).schema_arrow):
+        file.close()
+        return opened(str(path))
+    return file
 
 
 def _metadata(name: str, path: Path) -> tuple[pa.Schema, list[int], float]:

@@ -65,7 +65,9 @@ class TextFile:
             return next(self.raw_chunks()).read(self.header.columns), False
         if is_whole := self._is_all_head and not rest:
             self._refuse_totals(block, self._dialect.first_line)
-        return self._parser.parse(block, self._dialect.first_line, self.header.columns), is_whole
+        return self._parser.parse(
+            block, self._dialect.first_line, (), self.header.columns
+        ), is_whole
 
     def raw_chunks(self) -> Iterator[RawChunk]:
         line, rest = self._dialect.first_line, b""
@@ -78,7 +80,8 @@ class TextFile:
             skipped += block.skipped
             if block.rows:
                 last = block, line
-                yield RawChunk(block.rows, partial(self._parser.parse, block, line), skipped)
+                parse = partial(self._parser.parse, block, line)
+                yield RawChunk(block.rows, partial(parse, ()), skipped, parse)
                 skipped = []
             line += block.lines
         if rest:

@@ -1,15 +1,14 @@
 """Arrow's many types reduced to four: string, float64, int64 and timestamp."""
 
-from functools import cache
-
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
+from leakaudit.imports import allow_pandas
 from leakaudit.load.values.dates import TIMESTAMP
 
+_PERIOD = "pandas.period"
 _TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _SINGLE_DIGITS = range(6, 10)  # a float32 needs at most 9 significant digits, and holds any 6
 _POWERS = np.array([float(10**power) for power in range(56)])
@@ -58,13 +57,19 @@ def simplified(array: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def is_period(kind: pa.DataType) -> bool:
-    return getattr(kind, "extension_name", "") == "pandas.period"
+    return getattr(kind, "extension_name", "") == _PERIOD
 
 
-@cache
-def register_periods() -> None:
-    """Arrow reads pandas' periods as bare ordinals, until pandas has once handed it some."""
+def register_periods(schema: pa.Schema) -> bool:
+    """Whether any were read as bare ordinals, as they are until pandas has handed Arrow some."""
+    names = ((field.metadata or {}).get(b"ARROW:extension:name") for field in schema)
+    if _PERIOD.encode() not in names:
+        return False
+    allow_pandas()
+    import pandas as pd
+
     pa.array(pd.period_range("2000", periods=1).array)
+    return True
 
 
 def without_nan(floats: pa.Array) -> pa.Array:
