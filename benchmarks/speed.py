@@ -22,6 +22,11 @@ ROLES = ("--target", "y", "--group", "household", "--time", "renewed_at")
 BARE_READ = {
     ".csv": "import sys, pyarrow.csv as f; f.read_csv(sys.argv[1])",
     ".parquet": "import sys, pyarrow.parquet as f; f.ParquetFile(sys.argv[1]).read()",
+    ".jsonl": "import sys, pyarrow.json as f; f.read_json(sys.argv[1])",
+    ".feather": "import sys, pyarrow.ipc as f; f.open_file(sys.argv[1]).read_all()",
+    ".xlsx": "import sys, pandas; pandas.read_excel(sys.argv[1], engine='calamine')",
+    ".zip": "import sys, pandas; pandas.read_csv(sys.argv[1])",
+    ".parts": "import sys, pyarrow.dataset as f; f.dataset(sys.argv[1], format='csv').to_table()",
 }
 TABAUDIT = """import sys, pandas, tabaudit
 table = pandas.read_csv(sys.argv[1])
@@ -60,10 +65,23 @@ def works() -> Iterator[Work]:
     texts = partial(workloads.reviews, 100_000, 200)
     yield Work("100,000 x 2 texts of 200 words", "texts.csv", texts, plain)
 
+    vectors = partial(workloads.embeddings, 100_000, 384)
+    yield Work("100,000 vectors of 384, parquet", "vectors.parquet", vectors, plain)
+    shapes = {
+        "300 trailing windows": partial(workloads.indicators, 10_000),
+        "300 smooth sensors": partial(workloads.gauges, 10_000, 300),
+        "100 columns, 95% missing": partial(workloads.lab_tests, 10_000, 100),
+    }
+    for name, make in shapes.items():
+        file, dated = f"{make.func.__name__}.csv", (*plain, "--time", "day")
+        yield Work(f"10,000 rows of {name}", file, make, dated, against_tabaudit=True)
+    for form in ("jsonl", "feather", "zip", "parts", "xlsx"):
+        rows = 10_000 if form == "xlsx" else 100_000
+        yield Work(f"{rows:,} x 30, {form}", f"{rows}.{form}", partial(workloads.policies, rows))
+
     million = partial(workloads.policies, MILLION)
     commands = {"split": ("split", *ROLES, "--out", "split.csv"), "init": ("init",)}
-    for form in ("json", "markdown", "html", "sarif", "junit"):
-        commands[f"--format {form}"] = ("scan", *ROLES, "--format", form)
+    commands["--format html"] = ("scan", *ROLES, "--format", "html")
     for name, words in commands.items():
         yield Work(f"{name}, 1,000,000 rows", f"{MILLION}.csv", million, words)
     yield Work("Python API, 1,000,000-row frame", f"{MILLION}.parquet", million, ())

@@ -1,5 +1,6 @@
 """The tables that the speed benchmark reads. Files are made once and kept in the given folder."""
 
+from itertools import product
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-BATCH = 500_000
+BATCH, _PART_ROWS = 500_000, 10_000
 Batches = Iterator[pd.DataFrame]
 
 
@@ -61,6 +62,48 @@ def panel(series: int, days: int) -> Batches:
     yield table.assign(split=np.where(day < 0.8 * days, "train", "test"))
 
 
+def _through_time(table: pd.DataFrame) -> pd.DataFrame:
+    row = np.arange(len(table))
+    return table.round(4).assign(
+        day=np.datetime64("2021-03-01T00:00:00") + row * np.timedelta64(5, "m"),
+        y=np.random.default_rng(1).integers(2, size=len(table)),
+        split=np.where(row < 0.8 * len(row), "train", "test"),
+    )
+
+
+def indicators(rows: int) -> Batches:
+    """15 prices, each with 20 trailing statistics."""
+    rng = np.random.default_rng(0)
+    prices = pd.DataFrame(40 * np.exp(rng.normal(0, 0.004, (rows, 15)).cumsum(axis=0)))
+    parts = {"price": prices}
+    for width, statistic in product((4, 12, 24, 48, 96), ("mean", "std", "min", "max")):
+        parts[f"{statistic}{width}"] = prices.rolling(width, min_periods=2).agg(statistic)
+    table = pd.concat([part.add_prefix(f"{name}_") for name, part in parts.items()], axis=1)
+    yield _through_time(table[1:].copy())
+
+
+def gauges(rows: int, columns: int) -> Batches:
+    """Readings that all follow a few slow causes."""
+    rng = np.random.default_rng(0)
+    causes = pd.DataFrame(rng.normal(size=(rows, 5))).ewm(span=80).mean().ewm(span=20).mean()
+    drift = pd.DataFrame(rng.normal(0, 0.02, (rows, columns))).ewm(span=15).mean()
+    yield _through_time((causes @ rng.normal(size=(5, columns)) + drift).add_prefix("gauge"))
+
+
+def lab_tests(rows: int, columns: int) -> Batches:
+    """Each test is run for one row in twenty."""
+    rng = np.random.default_rng(0)
+    results = np.full((rows, columns), np.nan)
+    is_run = rng.random(results.shape) < 0.05
+    results[is_run] = rng.lognormal(1, 0.4, is_run.sum())
+    yield _through_time(pd.DataFrame(results).add_prefix("test"))
+
+
+def embeddings(rows: int, width: int) -> Batches:
+    vectors = np.random.default_rng(0).normal(size=(rows, width)).astype(np.float32)
+    yield _labelled(pd.DataFrame({"vector": [*vectors]}), vectors[:, 0])
+
+
 def reviews(rows: int, words: int) -> Batches:
     rng = np.random.default_rng(0)
     vocabulary = np.array(["".join(rng.choice([*"abcdefghiklmnoprstu"], 6)) for _ in range(30_000)])
@@ -71,8 +114,25 @@ def reviews(rows: int, words: int) -> Batches:
     yield _labelled(table, table.stars.to_numpy() - 3)
 
 
+def _write_parts(table: pd.DataFrame, folder: Path) -> None:
+    folder.mkdir()
+    for start in range(0, len(table), _PART_ROWS):
+        table[start : start + _PART_ROWS].to_csv(folder / f"part-{start}.csv", index=False)
+
+
+_WRITERS: dict[str, Callable[[pd.DataFrame, Path], object]] = {
+    ".jsonl": lambda table, path: table.to_json(path, orient="records", lines=True, date_format="iso"),
+    ".feather": pd.DataFrame.to_feather,
+    ".xlsx": lambda table, path: table.to_excel(path, index=False),
+    ".zip": lambda table, path: table.to_csv(path, index=False),
+    ".parts": _write_parts,
+}
+
+
 def written(path: Path, make: Callable[[], Batches]) -> Path:
-    if not path.exists():
+    if not path.exists() and path.suffix in _WRITERS:
+        _WRITERS[path.suffix](pd.concat(make(), ignore_index=True), path)
+    elif not path.exists():
         tables = (pa.Table.from_pandas(batch, preserve_index=False) for batch in make())
         first, partial = next(tables), path.with_suffix(".partial")
         if path.suffix == ".csv":
