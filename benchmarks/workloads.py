@@ -1,7 +1,7 @@
 """The tables that the speed benchmark reads. Files are made once and kept in the given folder."""
 
-from itertools import product
 from collections.abc import Callable, Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -121,7 +121,9 @@ def _write_parts(table: pd.DataFrame, folder: Path) -> None:
 
 
 _WRITERS: dict[str, Callable[[pd.DataFrame, Path], object]] = {
-    ".jsonl": lambda table, path: table.to_json(path, orient="records", lines=True, date_format="iso"),
+    ".jsonl": lambda table, path: table.to_json(
+        path, orient="records", lines=True, date_format="iso"
+    ),
     ".feather": pd.DataFrame.to_feather,
     ".xlsx": lambda table, path: table.to_excel(path, index=False),
     ".zip": lambda table, path: table.to_csv(path, index=False),

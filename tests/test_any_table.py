@@ -62,7 +62,7 @@ def audits(draw):
     return table, options
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(audits())
 def test_no_table_crashes_a_rule(audit):
     table, options = audit

@@ -80,13 +80,13 @@ def independent(frame: Frame) -> np.ndarray:
     return (keep & is_mixed) | (representatives(cells)[cells] == np.arange(len(frame)))
 
 
-def is_rebalanced(data: Dataset) -> bool:
-    """Whether the training rows have other shares of the classes, as after honest resampling."""
+def natural_rows(data: Dataset) -> np.ndarray:
+    """Not the training rows if their classes were rebalanced: made-up rows have sharp shapes."""
     scored = data.split.held_out(data.labelled.side)
     if not (data.has_classes and data.split.has_holdout and 0 < scored.mean() < 1):
-        return False
+        return np.ones(len(scored), bool)
     tie = strongest_correlation(scored[:, None] * 1.0, data.labelled.y, True)[0]
-    return bool(tie * np.sqrt(len(scored)) > _REBALANCED)
+    return scored | (tie * np.sqrt(len(scored)) < _REBALANCED)
 
 
 def in_order(frame: Frame) -> np.ndarray:

@@ -27,11 +27,12 @@ from leakaudit.dataset.sides import PURGED
 from leakaudit.results.findings import Finding, Severity
 from leakaudit.stats.grouping import dense_codes, joint_codes
 from leakaudit.stats.sampling import thinned
+from leakaudit.stats.serial import autocorrelation
 from leakaudit.stats.tails import binomial_tail
 from leakaudit.wording import counted, listed
 
 _NEARLY_ALL = 0.9
-_JUDGED_COLUMNS = 50
+_JUDGED_COLUMNS, _SMOOTH = 50, 0.5
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ def _rare_copies(data: Dataset, matches: Matches, limits: Thresholds) -> _Copies
         tail = binomial_tail(equal.families, equal.keyed_rows - equal.keys, rate)
         in_sample, *_ = _straddling_tail(data.sample, data.sample.copy_codes, rate)
         straddles = min(tail, in_sample) < limits["alpha"] / TESTS
-        are_pasted = straddles and not redated.any() and _is_measured(data)
+        are_masked = data.has_classes and relabelled.all()  # as for a semi-supervised model
+        are_pasted = straddles and not (redated.any() or are_masked) and _is_measured(data)
         if 1 - equal.keys / equal.keyed_rows > limits["replicate_share"] and not are_pasted:
             data.coverage.leave_out("Took equal rows with other labels or times for replicates.")
             return None
@@ -96,10 +98,12 @@ def _rare_copies(data: Dataset, matches: Matches, limits: Thresholds) -> _Copies
 
 
 def _is_measured(data: Dataset) -> bool:
-    """A design that is run once on each side straddles too, but its columns hold few settings."""
-    frame, names = data.sample, data.without_ids(data.features)
-    levels = np.median([frame[name].distinct for name in thinned(np.array(names), _JUDGED_COLUMNS)])
-    return bool(levels > (frame.copy_codes.max() + 1) / 2)
+    """A design that is run once on each side straddles too, and so do the days of two years."""
+    frame, names = data.sample, thinned(np.array(data.without_ids(data.features)), _JUDGED_COLUMNS)
+    least = (frame.copy_codes.max() + 1) / 2
+    fine = [frame[n] for n in names if frame[n].distinct > least and frame[n].kind == "number"]
+    rough = sum(abs(autocorrelation(column.values)) < _SMOOTH for column in fine)
+    return rough >= max(len(names) / 2, 2)
 
 
 def _pairs(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

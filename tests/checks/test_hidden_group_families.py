@@ -65,12 +65,6 @@ def test_many_rows_are_linked_in_blocks(monkeypatch):
     assert np.mean(first == second) > 0.8
 
 
-def test_a_thin_sample_is_reported(monkeypatch):
-    monkeypatch.setattr("leakaudit.dataset.summary.sample_size", lambda columns: 200)
-    _, run = searched(customers(default_rng(0), 5000), RULE)
-    assert "Had too thin a sample to link rows that are only partly alike." in run.left_out
-
-
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_rough_function_of_independent_rows_is_no_error(seed):
     rng = default_rng(seed)

@@ -61,7 +61,7 @@ def test_a_rule_with_nothing_to_examine_is_skipped(rng):
     assert all(run.rows_examined for run in report.rules if run.status == "passed")
 
 
-@pytest.mark.parametrize("unreadable", [[[0.1, 0.2]] * 200, np.nan])
+@pytest.mark.parametrize("unreadable", [[["a", "b"]] * 200, np.nan])
 def test_a_scan_without_a_readable_feature_is_incomplete(rng, unreadable):
     table = with_split(loans(rng, 200)[["y"]], rng).assign(vector=unreadable)
     for given in (table, table.assign(name=[f"r{k}" for k in range(200)])):

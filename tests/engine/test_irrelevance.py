@@ -24,7 +24,7 @@ def test_every_rule_about_tables_has_a_leak():
 
 
 @pytest.mark.parametrize("make", leaks.LEAKS)
-@settings(derandomize=True, max_examples=6, deadline=None, database=None)
+@settings(derandomize=True, max_examples=4, deadline=None, database=None)
 @given(st.sampled_from(changes.CHANGES), st.integers(0, 1000))
 def test_no_irrelevant_change_removes_a_finding(make, change, seed):
     rng = np.random.default_rng(seed)

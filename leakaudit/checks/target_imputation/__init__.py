@@ -15,7 +15,6 @@ from leakaudit.analysis.candidate import Outcome, Thresholds
 from leakaudit.analysis.screening import (
     features_of_kind,
     in_order,
-    is_rebalanced,
     labelled_rows,
     shortlist,
 )
@@ -54,8 +53,6 @@ def check(data: Dataset, limits: Thresholds, rng: Generator) -> Outcome:
     fills += modelled_fills(data, {fill.name for fill in fills}, rng)
     rest = {*names}.intersection(data.of_kind("number")) - {fill.name for fill in fills}
     fills += filter(None, (shared_fill(data, name) for name in sorted(rest)))
-    if fills and is_rebalanced(data):  # made-up training rows look like a model's fills
-        fills = [fill for fill in fills if not fill.seen or _reaches_test(data, fill)]
     errors = [fill for fill in fills if fill.proven and _reaches_test(data, fill)]
     warnings = [fill for fill in fills if fill.name not in {error.name for error in errors}]
     candidates = [candidate(data, group, group is errors) for group in (errors, warnings) if group]

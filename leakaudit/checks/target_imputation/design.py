@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from leakaudit.analysis.screening import probe_rows, shortlist
+from leakaudit.analysis.screening import natural_rows, probe_rows, shortlist
 from leakaudit.dataset import Dataset
 from leakaudit.stats.association import label_columns, standardised, strongest_correlation
 from leakaudit.stats.precision import SIX_DIGITS
@@ -25,7 +25,7 @@ class Design:
     def __init__(self, data: Dataset, rng: Generator) -> None:
         self.data, frame = data, data.labelled
         probe = np.sort(probe_rows(data, _PROBE_ROWS, rng))
-        self.rows = rows = probe[frame.originals[probe]]
+        self.rows = rows = probe[(frame.originals & natural_rows(data))[probe]]
         most = min(_MOST_COLUMNS, len(rows) // ROWS_PER_TERM)
         self.names = shortlist(data, data.features, most, "as an imputer's inputs")
         terms = [frame[name].values[rows] for name in self.names]

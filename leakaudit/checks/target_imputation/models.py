@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from leakaudit.analysis.screening import natural_rows
 from leakaudit.checks.target_imputation.design import (
     FEWEST_VALUES,
     ROWS_PER_TERM,
@@ -208,7 +209,7 @@ class Regression:
 
 def modelled_fills(data: Dataset, known: set[str], rng: Generator) -> Iterator[Fill]:
     """In the columns that are not `known` to be filled."""
-    if data.labelled.originals.sum() < _FEWEST_ROWS:
+    if (data.labelled.originals & natural_rows(data)).sum() < _FEWEST_ROWS:
         return
     design = Design(data, rng)
     for index in design.suspects():

@@ -12,7 +12,7 @@ from leakaudit.analysis.impact.repair import Values
 from leakaudit.analysis.screening import (
     in_order,
     independent,
-    is_rebalanced,
+    natural_rows,
     probe_rows,
     probe_values,
     shortlist,
@@ -122,8 +122,7 @@ class ProxySearch:
 
     @cached_property
     def natural(self) -> np.ndarray:
-        """Not the training rows if a class was grown there: made-up rows end where theirs do."""
-        return self.data.split.held_out(self.frame.side) | (not is_rebalanced(self.data))
+        return natural_rows(self.data)
 
     @cached_property
     def order(self) -> np.ndarray:

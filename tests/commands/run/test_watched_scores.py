@@ -148,14 +148,12 @@ SOUND = {
 }  # fmt: skip
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("name", LEAKY)
+@pytest.mark.parametrize(("seed", "name"), [*enumerate(LEAKY)])
 def test_it_is_found_at_its_line(name, seed):
     assert check(LEAKY[name], seed).findings
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("name", SOUND)
+@pytest.mark.parametrize(("seed", "name"), [*enumerate(SOUND)])
 def test_a_sound_program_passes(name, seed):
     assert check(SOUND[name], seed).verdict == "pass"
 

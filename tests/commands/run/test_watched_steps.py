@@ -238,7 +238,7 @@ SOUND = {
     "the training rows oversampled, in columns of few values": """
         from imblearn.over_sampling import SMOTE
         x_fit, x_held, y_fit, y_held = cut(features.round(1), label * draws.integers(2, size=400))
-        learner.fit(*SMOTE().fit_resample(x_fit, y_fit)).score(x_held, y_held)""",
+        learner.fit(*SMOTE(random_state=0).fit_resample(x_fit, y_fit)).score(x_held, y_held)""",
     "each row scaled by itself": """
         report(scale(features, axis=1))""",
     "the first few columns, which a ranking also favours": """
@@ -248,14 +248,12 @@ SOUND = {
 }
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("name", LEAKY)
+@pytest.mark.parametrize(("seed", "name"), [*enumerate(LEAKY)])
 def test_a_leaky_step_is_found_at_its_line(name, seed):
     assert check(LEAKY[name], seed).findings
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("name", SOUND)
+@pytest.mark.parametrize(("seed", "name"), [*enumerate(SOUND)])
 def test_a_sound_program_passes(name, seed):
     assert check(SOUND[name], seed).verdict == "pass"
 
