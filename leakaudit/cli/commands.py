@@ -19,7 +19,7 @@ from leakaudit.cli.flags import (
     spelt,
     typed,
 )
-from leakaudit.cli.process import as_a_plain_process
+from leakaudit.cli.process import as_a_plain_process, one_thread_for_algebra
 from leakaudit.config import options
 from leakaudit.imports import without_pandas
 from leakaudit.version import __version__
@@ -68,6 +68,7 @@ def scan(data: Data = None, **values: Any) -> int:
     DATA is a CSV, TSV, Parquet, JSON Lines, Feather or Excel file, a zip of one, a folder of
     Parquet or CSV parts, or - for standard input.
     """
+    one_thread_for_algebra()
     with nullcontext() if values["scheduler"] else without_pandas():
         from leakaudit.api import scan_job
         from leakaudit.commands.job import prepare
@@ -141,6 +142,7 @@ def split(
 
     The file has the rows and values of DATA, in the same order, and a split column.
     """
+    one_thread_for_algebra()
     from leakaudit.api import split_job
     from leakaudit.commands.job import prepare
 

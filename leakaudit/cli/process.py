@@ -25,6 +25,11 @@ def begin() -> None:
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
 
 
+def one_thread_for_algebra() -> None:
+    """Its idle threads spin, so two scans at once would take thrice as long. Not for user code."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 def end() -> None:
     gc.freeze()  # or Python searches every module for cycles on its way out
     for stream in filter(None, (sys.stdout, sys.stderr)):

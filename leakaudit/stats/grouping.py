@@ -4,9 +4,16 @@ from collections.abc import Iterable
 
 import numpy as np
 
+_SORTED_QUICKLY = 500
+
 
 def dense_codes(keys: np.ndarray) -> np.ndarray:
     """Codes 0, 1, ... in the order of the keys' values."""
+    if keys.dtype.kind == "i" and keys.ndim == 1 and len(keys) > _SORTED_QUICKLY:
+        low = keys.min()
+        if int(keys.max()) - int(low) < 4 * len(keys):  # counting is far quicker than sorting
+            above = keys.astype(np.int64) - low
+            return (np.cumsum(np.bincount(above) > 0) - 1)[above]
     return np.unique(keys, return_inverse=True)[1]
 
 

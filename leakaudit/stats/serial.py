@@ -4,6 +4,8 @@ import numpy as np
 
 from leakaudit.stats.association import standardised
 
+_MOST_VALUES = 6000
+
 
 def autocorrelation(values: np.ndarray) -> float:
     """With the value before. Missing values count as the mean."""
@@ -26,7 +28,7 @@ def unpredicted_share(lagged: np.ndarray) -> float:
 
 def asymmetry(first: np.ndarray, second: np.ndarray, lags: int) -> float:
     """0 if the cross-correlation is the same at leads as at lags; 1 if it is all on one side."""
-    scores = standardised(np.column_stack([first, second])).T
+    scores = [standardised(each[:_MOST_VALUES, None])[:, 0] for each in (first, second)]
     ahead, behind = (
         np.array([one[:-lag] @ other[lag:] for lag in range(1, lags + 1)])
         for one, other in (scores, scores[::-1])

@@ -8,7 +8,8 @@ from scipy import interpolate, ndimage, signal
 from tests.checks.test_future_window import TIMED, assert_blamed, centered, found, holed, market
 from tests.checks.test_future_window_guards import daily, left_out, noise, undated, walk
 from tests.fixes.pasting import pasted
-from tests.tables import SEEDS
+from tests.series import grid
+from tests.tables import SEEDS, audit, raised
 
 BY_KEY = {"time": "day", "series": "key"}
 BUTTER = signal.butter(3, 0.1)
@@ -211,3 +212,12 @@ def test_a_leak_is_found_among_many_smooth_columns_and_the_cap_is_told():
     table = daily(**{f"s{seed}": walk(seed, 400) for seed in range(24)})
     assert_blamed(table.assign(x=centered(table.s3, 7).std()), "deviation of s3", time="day")
     assert "likeliest sources" in left_out(table, time="day")
+
+
+def test_the_number_of_a_cell_gives_its_levels_without_looking_ahead():
+    rng = np.random.default_rng(0)
+    cells = grid(area=range(30), visit=range(80))
+    cells["band"] = rng.choice([15, 25], len(cells))
+    cells["cell"] = 2 * cells.area + (cells.band == 25)
+    table = cells.drop(columns="visit").assign(y=rng.integers(2, size=len(cells)))
+    assert raised(audit(table, "future-window", series="area")) == []

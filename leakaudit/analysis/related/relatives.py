@@ -21,7 +21,7 @@ RANKS = 4 * RING
 _FEWEST_PROBES = 20
 _BATCH = 256
 _LEARNT_SHARE = 0.4
-_BLOCK, _PASSES = 6000, 3
+_BLOCK, _PASSES, _SMALLER = 6000, 3, 4  # rows are sorted by likeness first, so blocks can be small
 # A screen compares about so many cells; ranking a pair costs as much as ten columns do.
 _SCREEN_CELLS, _RANKING_CELLS, _SCREEN_ROWS = 5000, 10, 8000
 
@@ -113,7 +113,8 @@ class RelativeSearch:
 
     def links(self, rng: Generator) -> Links:
         """Each row with its likeliest relatives on any side. Many rows are compared in blocks."""
-        blocks, parts = -(-len(self._side) // _BLOCK), []
+        rows, parts = len(self._side), []
+        blocks = -(-rows // (_BLOCK if rows <= _BLOCK else _BLOCK // _SMALLER))
         for _ in range(_PASSES if blocks > 1 else 1):
             for block in np.array_split(self.linkage.sorted_rows(rng), blocks):
                 ranking = self._ranked(block, rng.permutation(block), across=False)

@@ -8,6 +8,7 @@ import numpy as np
 
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.results.catalog import ALPHA
+from leakaudit.stats.grouping import dense_codes, determines
 from leakaudit.stats.precision import SINGLE_PRECISION, SIX_DIGITS
 from leakaudit.stats.sampling import thinned
 from leakaudit.stats.tails import binomial_tail
@@ -21,6 +22,7 @@ ALMOST_ALL, _MOST, _SOME = 0.96, 0.85, 0.3
 _RECIPES = 1e9  # an upper bound on those that a table sees, which share the significance level
 _RARE_MATCH, _COMMON_MATCH, _RARE_NEAR_MISS = 0.03, 0.1, 0.15
 _LINES_TRIED, _FEWEST_TO_REFIT = 8, 6
+_REPEATS = 4  # rows for each value, so that agreeing rows are evidence
 _HOPELESS = 0.2  # a miss, as a share of the column's typical change
 
 
@@ -90,6 +92,8 @@ def prove(column: Signal, recipe: Recipe) -> Match | None:
     if not fit:
         return None
     (at, made, scaling), best = fit, None
+    if _is_looked_up(column.values[at], recipe.source.values[at]):
+        return None
     for tolerance in _tolerances(column, recipe, at, made, scaling[0]):
         for line in dict.fromkeys([(1.0, 0.0), scaling]):
             trial = _Trial(column, recipe, at, made, line, tolerance)
@@ -98,6 +102,12 @@ def prove(column: Signal, recipe: Recipe) -> Match | None:
                 hits, sampled = at[trial.hits], len(comparable) > _MOST_ROWS
                 best = Match(column, recipe, hits, len(at), line[0], line != (1, 0), sampled)
     return best
+
+
+def _is_looked_up(column: np.ndarray, source: np.ndarray) -> bool:
+    """Whether the row's own source gives the column, as the number of a cell gives its levels."""
+    codes = dense_codes(source)
+    return codes.max() < len(codes) / _REPEATS and determines(codes, column)
 
 
 def _rough_fit(

@@ -1,6 +1,7 @@
 """Any statistic of the label by key, also with noise added or mixed with other columns."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 
 import numpy as np
 
@@ -56,15 +57,18 @@ def _categories(frame: Frame, key: Key) -> np.ndarray:
     return dense_codes(np.where(present, key_codes(frame, key), -1 - np.arange(len(frame))))
 
 
-def _hint(suspect: Suspect, codes: np.ndarray) -> float:
+def _misses(suspect: Suspect) -> list[np.ndarray]:
+    """What the column leaves of the label, as it is and apart from the other features."""
+    forms = (suspect.form.values, suspect.values, suspect.unexplained)
+    label, *columns = (tamed(each[:, None])[:, 0] for each in forms)
+    return [label - column * (column @ label) / len(label) for column in columns]
+
+
+def _hint(misses: Sequence[np.ndarray], codes: np.ndarray) -> float:
     """A rough, quick form of the test, on all pairs and without the other features."""
-    label, *columns = tamed(
-        np.array([suspect.form.values, suspect.values, suspect.unexplained]).T
-    ).T
     weight, scores = 1 / np.bincount(codes), []
-    for column in columns:
-        miss = label - column * (column @ label) / len(label)
-        total, squares, fourths = (np.bincount(codes, miss**power) for power in (1, 2, 4))
+    for miss in misses:
+        total, squares, fourths = (np.bincount(codes, x) for x in (miss, miss**2, (miss**2) ** 2))
         error = np.sqrt(2 * weight**2 @ (squares**2 - fourths))
         scores.append(float(weight @ (squares - total**2) / error))
     return max(scores)
@@ -210,11 +214,13 @@ def by_key(
     table: Table, compared: Sequence[Comparison], limits: Thresholds
 ) -> Iterator[Dependence]:
     alike = _alike(table.suspects, compared) if table.suspects else []
+    categories = cache(partial(_categories, table.frame))
     least = _HINT_Z * (2 if table.data.sampled else 1)  # a second pass is dear
     for suspect, keys in zip(table.suspects, alike, strict=True):
-        if keys and _is_calendar(table.frame, suspect.name):
+        if not keys or _is_calendar(table.frame, suspect.name):
             continue
-        hints = {key: _hint(suspect, _categories(table.frame, key)) for key in keys}
+        misses = _misses(suspect)
+        hints = {key: _hint(misses, categories(key)) for key in keys}
         keys = sorted((key for key in keys if hints[key] > least), key=lambda key: -hints[key])
         # A finer key holds fewer of the same pairs.
         keys = [k for at, k in enumerate(keys) if not any(set(a) < set(k) for a in keys[:at])]
