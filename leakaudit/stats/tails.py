@@ -34,3 +34,15 @@ def binomial_tail(count: int, trials: int, rate: float) -> float:
     if not 0 < count <= trials:
         return float(count <= 0)
     return float(betainc(count, trials - count + 1, min(rate, 1)))
+
+
+def is_rare_share(count: int, trials: int, rate: float, level: float) -> bool:
+    """Whether `binomial_tail` is below a small level. Its first term mostly tells that."""
+    if count <= rate * trials:
+        return False  # it is over a half
+    if 0 < rate * trials < count <= trials:
+        ways = math.lgamma(trials + 1) - math.lgamma(count + 1) - math.lgamma(trials - count + 1)
+        first = ways + count * math.log(rate) + (trials - count) * math.log1p(-rate)
+        if not -math.log(trials - count + 1) < first - math.log(level) < 0:  # later terms are less
+            return first < math.log(level)
+    return binomial_tail(count, trials, rate) < level

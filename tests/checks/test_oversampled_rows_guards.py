@@ -9,7 +9,7 @@ from imblearn.over_sampling import SMOTE
 from numpy.random import default_rng
 
 from tests.checks.related import searched, with_copies
-from tests.tables import SEEDS, loans, with_split
+from tests.tables import SEEDS, audit, loans, with_split
 
 RULE = "oversampled-rows"
 
@@ -140,3 +140,14 @@ def test_columns_that_are_equal_in_part_of_a_class_make_no_knots(seed):
     times = np.where(is_censored, followed, rng.exponential(1500, (4, 2400))).round()
     table = pd.DataFrame(times.T).add_prefix("t").assign(kind=rng.integers(3, size=2400), y=y)
     assert searched(with_split(table, rng), RULE)[0] == []
+
+
+def test_the_yearly_records_of_a_few_firms_are_no_knots():
+    rng = np.random.default_rng(0)
+    firm = np.repeat(np.arange(180), 9)
+    is_steady = firm < 30
+    levels = rng.normal(size=(180, 3))[firm]
+    values = levels + rng.normal(size=levels.shape) * np.where(is_steady, 0.03, 1)[:, None]
+    table = pd.DataFrame(values.round(2)).add_prefix("m")
+    table = table.assign(firm=rng.permutation(180)[firm], y=firm // 30)
+    assert audit(table, "oversampled-rows").findings == ()

@@ -28,3 +28,12 @@ def test_the_tail_of_very_many_trials(deviations):
 def test_the_middle_of_very_many_trials():
     pytest.importorskip("scipy", "1.12")  # before, it is rough there, far from any threshold
     assert tails.binomial_tail(5 * 10**7, 10**8, 0.5) == pytest.approx(0.5, abs=1e-3)
+
+
+@pytest.mark.parametrize("level", [0.05, 1e-3, 1e-12])
+def test_the_shortcuts_agree_with_the_tails(level):
+    for count in range(81):
+        for rate in (0.0, 0.02, 0.5, 0.97, 1.0):
+            exact = tails.binomial_tail(count, 80, rate), tails.poisson_tail(count, 40 * rate)
+            assert tails.is_rare_share(count, 80, rate, level) == (exact[0] < level)
+            assert tails.is_rare_count(count, 40 * rate, level) == (exact[1] < level)

@@ -11,7 +11,7 @@ from leakaudit.results.catalog import ALPHA
 from leakaudit.stats.grouping import dense_codes, determines
 from leakaudit.stats.precision import SINGLE_PRECISION, SIX_DIGITS
 from leakaudit.stats.sampling import thinned
-from leakaudit.stats.tails import binomial_tail
+from leakaudit.stats.tails import is_rare_share
 
 Compute = Callable[[np.ndarray, np.ndarray], np.ndarray]  # the source's values, slots -> values
 # A "shift" could as well be read backwards, with the source as a delayed form of the column.
@@ -244,4 +244,4 @@ class _Trial:
         free = 2 * (self.line != (1, 0))
         if hits < needed * count:
             return False
-        return binomial_tail(hits - free, count - free, self._chance(rows)) < ALPHA / _RECIPES
+        return is_rare_share(hits - free, count - free, self._chance(rows), ALPHA / _RECIPES)

@@ -18,7 +18,7 @@ from leakaudit.checks.future_window.windows import WIDTHS, described
 from leakaudit.results.catalog import ALPHA
 from leakaudit.stats.sampling import thinned
 from leakaudit.stats.serial import strongest_lag
-from leakaudit.stats.tails import binomial_tail
+from leakaudit.stats.tails import is_rare_share
 
 _PROBES, _FEWEST_PROBES, _FEWEST_STEPS = 256, 8, 40
 _PROMISING, _AGAINST_THE_PAST, _NEARLY_ALL, _ALL = 0.85, 0.93, 0.97, 0.998
@@ -169,15 +169,12 @@ def _decided(
         return
     # A trend repeats the step before. A season, or a table of fixed order, repeats an earlier one.
     repeated = (np.roll(actual, 1), np.roll(actual, strongest_lag(actual)))
-    tests = []
     for rival in (*repeated, *(np.sign(each[at]) for each in rivals)):
         for wrong in (rival * actual <= 0, rival * actual >= 0):
             count, right = int(wrong.sum()), int(hits[wrong].sum())
-            if right < _AGAINST_THE_PAST * count or 0.5**count > ALPHA / _GUESSES:
+            is_right = count and right >= _AGAINST_THE_PAST * count
+            if not (is_right and is_rare_share(right, count, 0.5, ALPHA / _GUESSES)):
                 return
-            tests.append((right, count))
-    if any(binomial_tail(*each, 0.5) > ALPHA / _GUESSES for each in tests):
-        return  # asked last, since it imports SciPy
     # A leading indicator with little noise is much like a lead, but not in every step.
     sure = len(recipe.offsets) > 1 or recipe.reach <= 0 or hits.mean() >= _ALL
     yield Match(column, replace(recipe, kind="steps"), at[hits], len(at), slope, sure=bool(sure))
