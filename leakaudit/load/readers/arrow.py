@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from leakaudit.errors import InputError
 from leakaudit.imports import allow_pandas
@@ -26,19 +27,34 @@ def is_json(path: files.FilePath) -> bool:
 
 
 def read_json_lines(path: files.FilePath) -> pa.Table:
-    import pyarrow.json
-
     try:
-        with files.text_stream(path) as stream:
-            table = pyarrow.json.read_json(
-                stream, pyarrow.json.ReadOptions(block_size=MAX_CELL_BYTES)
-            )
-        table.validate(full=True)
+        table = _parsed(path)
     except pa.ArrowInvalid:  # also for Python's NaN, and for a word among numbers
+        table = None
+    if table is None or any(map(_may_have_lost_digits, table.columns)):
         table = _from_objects(_objects(path))
     if len(table) == 1 and any(map(pa.types.is_nested, table.schema.types)):
         raise InputError(f"{path} is one JSON document, and not JSON Lines. {_AS_LINES}")
     return table
+
+
+def _parsed(path: files.FilePath) -> pa.Table:
+    """Dates stay as they were written, which Arrow would not leave them."""
+    from pyarrow.json import ParseOptions, ReadOptions, read_json
+
+    with files.text_stream(path) as stream:
+        head = stream.read(MAX_CELL_BYTES)
+    first = read_json(pa.py_buffer(head[: head.find(b"\n", _START_BYTES) + 1] or head)).schema
+    dates = pa.schema((f.name, pa.string()) for f in first if pa.types.is_timestamp(f.type))
+    with files.text_stream(path) as stream:
+        table = read_json(stream, ReadOptions(block_size=MAX_CELL_BYTES), ParseOptions(dates))
+    table.validate(full=True)
+    return table.select([*dict.fromkeys([*first.names, *table.column_names])])
+
+
+def _may_have_lost_digits(column: pa.ChunkedArray) -> bool:
+    """Arrow reads a whole number of over 64 bits as a float."""
+    return column.type == pa.float64() and (pc.max(pc.abs(column)).as_py() or 0) >= 2.0**63
 
 
 def _from_objects(rows: Iterator[dict[str, object]]) -> pa.Table:

@@ -116,3 +116,12 @@ def test_spark_is_told_of_the_new_column_or_of_none(tmp_path, described):
         *old, new = json.loads(written.pop(key))["fields"]
         assert (old, new["name"], new["type"]) == (fields, "split", "string")
     assert written == {b"owner": b"a team"}
+
+
+@pytest.mark.parametrize("first_id", [1, 2**64 - 99])
+def test_json_lines_keep_their_dates_and_digits(tmp_path, first_id):
+    rows = [{"id": first_id + n, "at": "2024-01-31T09:00:00+01:00", "y": n % 2} for n in range(40)]
+    (tmp_path / "old.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    split(tmp_path / "old.jsonl", out=tmp_path / "new.csv", **OPTIONS)
+    written = (tmp_path / "new.csv").read_text().splitlines()
+    assert written[2].startswith(f"{first_id + 1},2024-01-31T09:00:00+01:00,1,")
