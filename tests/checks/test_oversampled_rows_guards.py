@@ -144,10 +144,8 @@ def test_columns_that_are_equal_in_part_of_a_class_make_no_knots(seed):
 
 def test_the_yearly_records_of_a_few_firms_are_no_knots():
     rng = np.random.default_rng(0)
-    firm = np.repeat(np.arange(180), 9)
-    is_steady = firm < 15
-    levels = rng.normal(size=(180, 5))[firm]
-    values = levels + rng.normal(size=levels.shape) * np.where(is_steady, 0.03, 1)[:, None]
+    firm = np.repeat(np.arange(72), 9)
+    values = rng.normal(rng.normal(size=(72, 3))[firm], np.where(firm < 12, 0.1, 1)[:, None])
     table = pd.DataFrame(values.round(2)).add_prefix("m")
-    table = table.assign(firm=rng.permutation(180)[firm], y=firm // 15 % 8)
+    table = table.assign(firm=rng.permutation(72)[firm], y=firm // 12)
     assert audit(table, "oversampled-rows").findings == ()

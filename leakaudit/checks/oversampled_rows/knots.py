@@ -39,7 +39,7 @@ _PROBES = 600
 _OWN_VARIANCE = 0.2
 _GIVEN_AWAY = 0.75  # how often the closest match has another label at most, against the next ones
 _THINNING, _FEWEST_COMPARED = 3, 200  # among fewer rows, natural kinds would look like knots
-_KEY_LEVELS, _KEY_SHARE, _FEWEST_KEYS = 50, 0.9, 8
+_KEY_LEVELS, _KEY_SHARE = 50, 0.9
 
 
 class _Class(NamedTuple):
@@ -123,7 +123,7 @@ def _share_a_key(data: Dataset, each: _Class) -> bool:
     first, second = each.pairs
     return any(
         np.mean(column.values[first] == column.values[second]) >= _KEY_SHARE
-        and len(np.unique(column.codes[first])) >= _FEWEST_KEYS
+        and 2 * np.bincount(column.codes[first]).max() <= len(first)  # so it is no default
         for column in map(data.labelled.__getitem__, data.features)
         if column.distinct >= _KEY_LEVELS
     )
