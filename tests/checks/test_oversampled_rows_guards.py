@@ -149,3 +149,11 @@ def test_the_yearly_records_of_a_few_firms_are_no_knots():
     table = pd.DataFrame(values.round(2)).add_prefix("m")
     table = table.assign(firm=rng.permutation(72)[firm], y=firm // 12)
     assert audit(table, "oversampled-rows").findings == ()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_class_that_was_shifted_after_rounding_is_still_rounded(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(600) % 2
+    table = pd.DataFrame(rng.normal(size=(600, 20)).round(3) + 0.3 * y[:, None]).add_prefix("m")
+    assert audit(table.assign(y=y), "oversampled-rows").findings == ()

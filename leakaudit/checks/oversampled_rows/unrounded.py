@@ -16,13 +16,14 @@ from leakaudit.stats.sampling import thinned
 from leakaudit.wording import counted
 
 _DECIMALS = 6
+_ARITHMETIC = 1e-13  # what adding two rounded numbers leaves
 _FEWEST_ROWS = 8
 _FILLED = 0.9  # of the largest class
 _FEWEST_VALUES = 20  # a mean that fills missing cells is one value
 
 
 def is_unrounded(points: np.ndarray, decimals: int = _DECIMALS) -> np.ndarray:
-    return np.abs(np.round(points, decimals) - points) > 0
+    return np.abs(np.round(points, decimals) - points) > _ARITHMETIC * (1 + np.abs(points))
 
 
 def unrounded_in_one_class(
