@@ -92,7 +92,9 @@ def measured(command: list[str], folder: Path, exit_code: int) -> tuple[float, f
     for left_over in ("leakaudit.yaml", "split.csv"):
         (folder / left_over).unlink(missing_ok=True)
     start = time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as process:
         printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - start

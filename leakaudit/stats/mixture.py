@@ -19,8 +19,10 @@ class Mixture(NamedTuple):
 
 def weighted_fit(design: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Least-squares slopes. Columns may depend on each other."""
-    weighted = design.T * (weights / weights.mean())
-    return np.linalg.solve(weighted @ design + 1e-7 * np.eye(design.shape[1]), weighted @ values)
+    roots = np.sqrt(weights / weights.mean())
+    weighted = design.T * roots  # a product with its own transpose takes half the time
+    gram = weighted @ weighted.T + 1e-7 * np.eye(design.shape[1])
+    return np.linalg.solve(gram, weighted @ (values.T * roots).T)
 
 
 def tight_and_loose(

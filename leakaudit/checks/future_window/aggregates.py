@@ -21,6 +21,7 @@ from leakaudit.checks.future_window.signals import Signal
 from leakaudit.checks.future_window.timeline import Timeline
 from leakaudit.dataset.periods import calendar_periods
 from leakaudit.stats.association import standardised
+from leakaudit.stats.grouping import dense_codes
 from leakaudit.stats.sampling import thinned
 
 _PROBES = 200
@@ -123,6 +124,30 @@ def _in_step(source: Signal, columns: Sequence[Signal], blocks: Blocks) -> list[
     return list(compress(columns, against < _AGAINST * np.isfinite(steps).sum(axis=1)))
 
 
+def _merits(columns: Sequence[Signal], made: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """How closely each column follows each statistic at these slots; 0 if it does not."""
+    known = ~np.isnan(columns[0].values[at])
+    actual = np.array([column.values[at[known]] for column in columns])
+    non_modal = np.array([column.non_modal[at[known]] for column in columns])
+    leeway, change = np.array([(each.leeway, each.typical_change) for each in columns]).T[..., None]
+    scores = standardised(made[known]).T.astype(np.float32)
+    centred = actual - actual.mean(axis=1, keepdims=True)
+    spread = centred.std(axis=1, keepdims=True)
+    unit = (centred / spread).astype(np.float32)
+    slopes = unit @ scores.T / len(unit.T)
+    misses = spread * np.abs(slopes[..., None] * scores - unit[:, None]).mean(axis=2)
+    # Capped, or a flat line would fit rare spikes.
+    cap = _SLACK * np.abs(centred).mean(axis=1, keepdims=True)
+    slack = np.minimum(leeway + _SLACK * change + 1e-3 * spread, cap)
+    # Blocks that lost rows spoil a fit, so plain equality counts too.
+    gaps = np.abs(made[known].T - np.where(non_modal, actual, np.nan)[:, None])
+    equal = (gaps <= leeway[..., None]).sum(axis=2) / non_modal.sum(axis=1, keepdims=True)
+    fitting = np.where(misses < slack, 1 - misses / slack, 0)
+    return (fitting + np.where(equal > OFTEN_EQUAL, equal, 0)) * non_modal.any(
+        axis=1, keepdims=True
+    )
+
+
 def likely_aggregates(
     source: Signal,
     columns: Sequence[Signal],
@@ -136,25 +161,14 @@ def likely_aggregates(
     at = thinned(np.flatnonzero(source.line.positions >= 0), _PROBES)
     statistics = blocks.statistics(source.values, at)
     made = np.column_stack([measure(source.values[at], statistics) for measure in measures])
-    all_scores = standardised(made)
-    for column in columns:
-        known = ~np.isnan(column.values[at])
-        non_modal = column.non_modal[at]
-        if not non_modal.any():
-            continue
-        actual = column.values[at[known]]
-        scores = all_scores if known.all() else standardised(made[known])
-        centred = actual - actual.mean()
-        fitted = scores * (centred @ scores / len(actual))
-        # Blocks that lost rows spoil a fit, so plain equality counts too.
-        equal = (np.abs(made - column.values[at, None])[non_modal] <= column.leeway).mean(axis=0)
-        misses = np.abs(fitted - centred[:, None]).mean(axis=0)
-        slack = column.leeway + _SLACK * column.typical_change + 1e-3 * centred.std()
-        slack = min(slack, _SLACK * np.abs(centred).mean())  # or a flat line would fit rare spikes
-        merit = np.where(misses < slack, 1 - misses / slack, 0) + np.where(
-            equal > OFTEN_EQUAL, equal, 0
-        )
-        merit[~all_scores.any(axis=0)] = 0
+    actual = np.array([column.values[at] for column in columns])
+    patterns = dense_codes(np.array([np.isnan(row).tobytes() for row in actual]))
+    merits = np.zeros((len(columns), len(measures)))
+    for pattern in range(patterns.max() + 1):  # columns that miss the same rows, all at once
+        alike = patterns == pattern
+        merits[alike] = _merits([*compress(columns, alike)], made, at)
+    merits[:, ~standardised(made).any(axis=0)] = 0
+    for column, merit in compress(zip(columns, merits, strict=True), merits.sum(axis=1)):
         for index in np.argsort(-merit, kind="stable")[:_BEST]:
             if merit[index]:
                 yield column, _recipe(source, blocks, measures[index], training)

@@ -92,8 +92,6 @@ def prove(column: Signal, recipe: Recipe) -> Match | None:
     if not fit:
         return None
     (at, made, scaling), best = fit, None
-    if _is_looked_up(column.values[at], recipe.source.values[at]):
-        return None
     for tolerance in _tolerances(column, recipe, at, made, scaling[0]):
         for line in dict.fromkeys([(1.0, 0.0), scaling]):
             trial = _Trial(column, recipe, at, made, line, tolerance)
@@ -104,9 +102,9 @@ def prove(column: Signal, recipe: Recipe) -> Match | None:
     return best
 
 
-def _is_looked_up(column: np.ndarray, source: np.ndarray) -> bool:
+def is_looked_up(match: Match) -> bool:
     """Whether the row's own source gives the column, as the number of a cell gives its levels."""
-    codes = dense_codes(source)
+    codes, column = dense_codes(match.source.values[match.slots]), match.column.values[match.slots]
     return codes.max() < len(codes) / _REPEATS and determines(codes, column)
 
 

@@ -60,6 +60,7 @@ class Design:
         latest = np.maximum.accumulate(np.where(known, line.slots, known.argmax()))
         self._values = source.values[latest] - np.nanmean(source.values)
         self._bounds, self._line, self._matrices = bounds, line, dict[bool, np.ndarray]()
+        self._last: dict[bool, tuple[bytes, np.ndarray, list[np.ndarray]]] = {}
         self.noise = _NOISE * np.nanvar(source.changes) / np.diff(bounds)
 
     def _means(self, at: np.ndarray) -> np.ndarray:
@@ -85,29 +86,43 @@ class Design:
         gains = np.linalg.solve(factor, x.T @ y) ** 2  # of each offset, beyond the earlier ones
         return (len(y) - gains.sum(axis=0)) / (len(y) - gains[self.offsets <= known].sum(axis=0))
 
+    def _folded(self, differenced: bool, rows: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The design for these rows and each fold's Gram matrix, which most columns share."""
+        if self._last.get(differenced, (b"",))[0] != rows.tobytes():
+            x = self.matrix(differenced)[rows]
+            x = np.column_stack([x - x.mean(axis=0), np.ones(len(x))])
+            self._last[differenced] = (
+                rows.tobytes(),
+                x,
+                [a.T @ a for a in np.array_split(x, _FOLDS)],
+            )
+        return self._last[differenced][1:]
+
     def fit(self, column: Signal, differenced: bool, known: int) -> Fit | None:
         """All the rows are scored out of sample and the rivals are not, which favours those."""
         y = (column.changes if differenced else column.values)[self.slots]
         rows = np.flatnonzero(~np.isnan(y))
         if len(rows) < ROWS_PER_WEIGHT * len(self.offsets) * 0.75:
             return None
-        x, y = self.matrix(differenced)[rows], y[rows] - y[rows].mean()
-        x = np.column_stack([x - x.mean(axis=0), np.ones(len(y))])
+        (x, grams), y = self._folded(differenced, rows), y[rows] - y[rows].mean()
         ridge = np.diag(len(y) * np.append(self.noise, 0))
-        gram, products = x.T @ x, x.T @ y
+        gram, products = np.sum(grams, axis=0), x.T @ y
         misses = np.abs(y - x @ np.linalg.solve(gram + ridge, products))
         kept = misses <= 3 * np.quantile(misses, _TRIMMED)
-        gram, products = gram - x[~kept].T @ x[~kept], products - x[~kept].T @ y[~kept]
-        x, y = x[kept], y[kept]
+        folds = [*zip(*(np.array_split(each, _FOLDS) for each in (x, y, kept)), strict=True)]
+        grams = [g - a[~used].T @ a[~used] for g, (a, _, used) in zip(grams, folds, strict=True)]
+        gram, products = np.sum(grams, axis=0), x.T @ (y * kept)
 
         def left_by(used: np.ndarray) -> float:
             used = np.append(used, True)
             inner = (gram + _NOISE * ridge)[np.ix_(used, used)]
-            return trimmed_variance(y - x[:, used] @ np.linalg.solve(inner, products[used]))
+            weights = np.zeros(len(used))
+            weights[used] = np.linalg.solve(inner, products[used])
+            return trimmed_variance((y - x @ weights)[kept])
 
         held_out = [
-            b - a @ np.linalg.solve(gram - a.T @ a + ridge, products - a.T @ b)
-            for a, b in zip(np.array_split(x, _FOLDS), np.array_split(y, _FOLDS), strict=True)
+            (b - a @ np.linalg.solve(gram - own + ridge, products - a.T @ (b * used)))[used]
+            for own, (a, b, used) in zip(grams, folds, strict=True)
         ]
         offsets, weights = self.offsets, np.linalg.solve(gram + ridge, products)[:-1]
         rivals = map(left_by, (offsets <= 0, offsets >= 0, offsets == 0, offsets <= known))

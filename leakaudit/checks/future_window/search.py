@@ -10,7 +10,7 @@ from leakaudit.checks.future_window import aggregates, fills, running, steps
 from leakaudit.checks.future_window.bank import LOOKING_AHEAD, Family, likely_windows
 from leakaudit.checks.future_window.filters import filtered, trailing
 from leakaudit.checks.future_window.measures import ALONE, PICKED
-from leakaudit.checks.future_window.proof import Match, Recipe, prove
+from leakaudit.checks.future_window.proof import Match, Recipe, is_looked_up, prove
 from leakaudit.checks.future_window.screen import Screen
 from leakaudit.checks.future_window.signals import Signal
 from leakaudit.checks.future_window.timeline import HOLE, Timeline
@@ -89,7 +89,7 @@ class RecipeSearch:
             for column, recipe in chain(_names_for(stepped), self._guesses(source)):
                 rival = best.get((column.name, source.name))
                 is_open = recipe.reach > self._known(source) and not _is_settled(rival, recipe)
-                if is_open and (proven := prove(column, recipe)):
+                if is_open and (proven := prove(column, recipe)) and not is_looked_up(proven):
                     keep(proven)
             unexplained = [
                 c for c in self._candidates(source, True) if (c.name, source.name) not in best

@@ -1,12 +1,13 @@
 """Columns that follow the label far better on the training side, as in-sample predictions do."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from leakaudit.checks.split_shift.units import Units
 from leakaudit.dataset import Dataset
-from leakaudit.stats.association import label_columns, standardised
+from leakaudit.stats.association import label_columns, standardised, strongest_correlation
 from leakaudit.stats.tails import normal_tail
 from leakaudit.wording import as_code, dropping
 
@@ -47,7 +48,14 @@ def _tie(units: Units, name: str, alpha: float) -> Tie | None:
 def training_ties(units: Units, alpha: float) -> list[Tie]:
     """The widest difference first."""
     names = units.data.features if units.data.roles.target else ()
-    ties = filter(None, (_tie(units, name, alpha / len(names)) for name in names))
+    frame = units.frame.take(units.masks[0] & ~np.isnan(units.frame.y))
+    if not (names and len(frame)):
+        return []
+    matrix = frame.matrix(names)
+    # Missing values weaken this first look, so it passes over complete columns only.
+    strength = strongest_correlation(matrix, frame.y, units.data.has_classes)
+    likely = compress(names, (strength >= _STRONG / 2) | np.isnan(matrix).any(axis=0))
+    ties = filter(None, (_tie(units, name, alpha / len(names)) for name in likely))
     return sorted(ties, key=lambda tie: tie.held_out - tie.training)
 
 
