@@ -221,3 +221,15 @@ def test_the_number_of_a_cell_gives_its_levels_without_looking_ahead():
     cells["cell"] = 2 * cells.area + (cells.band == 25)
     table = cells.drop(columns="visit").assign(y=rng.integers(2, size=len(cells)))
     assert raised(audit(table, "future-window", series="area")) == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_ratio_whose_divisor_crosses_zero(seed):
+    rng = np.random.default_rng(seed)
+    level = pd.Series(rng.normal(0, 0.4, 2000).cumsum())
+    level = (level - level.quantile(0.1)).round(2)
+    table = pd.DataFrame({"t": range(2000), "level": level, "y": rng.normal(size=2000)})
+    for center in (True, False):
+        made = table.assign(x=level / level.rolling(5, center=center).mean()).dropna()
+        expected = [("error", "future-window", ("x",))] * center
+        assert raised(audit(made, "future-window", time="t")) == expected

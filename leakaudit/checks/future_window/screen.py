@@ -20,7 +20,7 @@ _MOST_PAIRS, _SOURCES_EACH = 400, 4
 _SERIAL_Z, _PEAK_Z = 4.0, 5.7
 _SERIAL_R, _PEAK_R = 0.4, 0.7  # enough in a table too short for the z-scores
 _PERSISTENT, _RELATED, _ALMOST_SAME = 0.5, 0.4, 0.95
-_CLIP, _SPARSE = 4, 0.1
+_CLIP, _SPARSE, _SPIKE = 4, 0.1, 2
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,17 @@ def _head(line: Timeline, names: Sequence[str]) -> tuple[list[str], np.ndarray]:
     usable = [name for name in names if kinds[name] in ("number", "text")]
     values = head.matrix(usable)
     values[positions == HOLE] = np.nan
-    return usable, values
+    return usable, _without_spikes(values)
+
+
+def _without_spikes(values: np.ndarray) -> np.ndarray:
+    """A few huge values, as a ratio has where its divisor nears 0, would swamp any correlation."""
+    ordered, known = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+    if not ordered.size:
+        return values
+    low, high = np.take_along_axis(ordered, np.outer([0.1, 0.9], known).astype(int), axis=0)
+    reach = np.where(low < high, _SPIKE * (high - low), np.inf)
+    return values.clip(low - reach, high + reach)
 
 
 def _autocorrelation(values: np.ndarray, continues: np.ndarray) -> np.ndarray:
