@@ -52,7 +52,8 @@ def alike_rows(
         at = np.nonzero(distances <= reach)
         links.append((rows[at[0]].astype(np.int32), positions[at].astype(np.int32), distances[at]))
         close = _joined(close, *(each[distances[at] <= typical] for each in links[-1][:2]))[close]
-        if np.mean(close[first] == close[second]) >= _ENOUGH:
+        # One more pair counts as missed, because a few that are all found prove little.
+        if np.count_nonzero(close[first] == close[second]) >= _ENOUGH * (len(first) + 1):
             break
     return _nearest_first(len(whole), *map(np.concatenate, zip(*links, strict=True)))
 
