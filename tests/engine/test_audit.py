@@ -63,13 +63,13 @@ def test_the_command_line_imports_pandas_only_for_a_file_that_needs_it(tmp_path)
     table = with_split(loans(rng := np.random.default_rng(0), 60), rng)
     table.assign(copy=table.y).to_parquet(tmp_path / "plain")
     table.assign(at=pd.period_range("2020", periods=60, freq="M")).to_parquet(tmp_path / "periods")
-    (tmp_path / "nan").write_text(
-        table.to_json(orient="records", lines=True) + '{"rate": NaN, "split": "test"}'
+    (tmp_path / "mixed").write_text(
+        table.to_json(orient="records", lines=True) + '{"rate": "n/a", "split": "test"}'
     )
     script = """import sys, leakaudit.cli
 code = leakaudit.cli.run(["scan", "--target", "y", "--ignore", "time-overlap", *sys.argv[1:]])
 print(code, *{"pandas", "pydantic"} & sys.modules.keys())"""
-    expected = {"plain": "1", "periods --time at --horizon 1mo": "0 pandas", "nan": "0 pandas"}
+    expected = {"plain": "1", "periods --time at --horizon 1mo": "0 pandas", "mixed": "0 pandas"}
     for words, printed in expected.items():
         command = [sys.executable, "-c", script, *words.split()]
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
