@@ -217,6 +217,12 @@ def test_a_row_of_totals_is_not_blamed_on_the_time(saved):
     assert "line 4: this is a row of totals" in refusal(saved(content), time="day")
 
 
+def test_a_row_of_totals_is_told_from_a_firm_of_that_name(saved):
+    firms = "firm,sales,y\n" + "".join(f"f{n},{40 + n}.5,1\n" for n in range(20))
+    assert "line 22: this is a row of totals" in refusal(saved(firms + "Total,1000.0,20\n"))
+    assert len(load(saved(firms + "Total,140.5,1\n")).table) == 21
+
+
 def test_a_role_may_be_typed_with_the_padding_of_the_header(saved):
     loaded = load(saved("a, TOTAL VALUE \n1,2\n"), target=" TOTAL VALUE ")
     assert loaded.source.spec.target == "TOTAL VALUE"

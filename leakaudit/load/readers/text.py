@@ -32,6 +32,14 @@ _HEAD_BYTES = MIB // 4
 _HEAD_LINES = 16
 _BINARY = re.compile(rb"[^\r\n]*\0|%PDF-|\x89PNG")
 _TOTAL = re.compile(rb"(grand )?totals?:?|sum:?", re.IGNORECASE)
+_WHOLE_PART = re.compile(rb"-?(\d+)")
+
+
+def _stands_out(cells: list[bytes], above: list[bytes]) -> bool:
+    """Total may be a name too, but not below a number or date, nor with most numbers longer."""
+    pairs = zip(map(_WHOLE_PART.match, cells), map(_WHOLE_PART.match, above), strict=False)
+    longer = [len(own[1]) > len(other[1]) for own, other in pairs if own and other]
+    return above[0][:1].isdigit() or 2 * sum(longer) > len(longer)
 
 
 class TextFile:
@@ -135,7 +143,7 @@ class TextFile:
         *above, row = (each.split(self._dialect.delimiter) for each in text.splitlines()[-2:])
         cells = [*map(unquoted, row)]
         label = next(filter(None, cells), b"")
-        is_apart = not all(cells) or (above and unquoted(above[0][0])[:1].isdigit())
+        is_apart = not all(cells) or (above and _stands_out(cells, [*map(unquoted, above[0])]))
         if _TOTAL.fullmatch(label) and is_apart and block.text.count(label) == 1:
             line = first_line + lines_before(block.text, block.text.find(label))
             raise InputError(f"{self.name}, line {line}: this is a row of totals. Remove it.")
