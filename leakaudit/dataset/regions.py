@@ -66,9 +66,9 @@ class Regions:
         with np.errstate(all="ignore"):
             return cls([*islice(_cuts(head, [names[at] for at in order]), _CUTS)], seed)
 
-    def priority(self, frame: Frame, content: np.ndarray | None, corners: int = 2) -> np.ndarray:
+    def priority(self, frame: Frame, corners: int = 2) -> np.ndarray:
         """Lowest in one corner of the space and, unless `corners` is 1, in the opposite one."""
-        assert content is not None
+        assert frame.content is not None
         flips = np.random.default_rng(self.seed).random(len(self.cuts)) < 0.5
         halves = [cut.halves(frame) ^ flip for cut, flip in zip(self.cuts, flips, strict=True)]
         if corners == 2:
@@ -76,5 +76,5 @@ class Regions:
         cell = np.zeros(len(frame), np.uint16)
         for half in halves:
             cell += cell + half
-        within = scramble(content, self.seed) >> np.uint64(_CUTS)
+        within = scramble(frame.content, self.seed) >> np.uint64(_CUTS)
         return cell.astype(np.uint64) << np.uint64(64 - _CUTS) | within

@@ -88,13 +88,12 @@ class Summariser:
         strata = (frame.side, *([frame[roles.target].hashes] if roles.target else []))
         size = sample_size(len(roles.kinds))
         hashed = replace(frame, content=content if self.content else by_row)
-        by_region = self.regions.priority(frame, hashed.content)
         summary = Summary(
             SideMoments.of(frame),
             _label_counts(frame),
             Reservoir(hashed, by_row, size, strata),
             Reservoir(hashed, by_unit, size, strata),
             Reservoir(hashed, order_priority(frame, self.seed), size),
-            Reservoir(hashed, by_region, size),
+            Reservoir(hashed, self.regions.priority(hashed), size),
         )
         return summary, buckets

@@ -40,7 +40,7 @@ def is_rare_share(count: int, trials: int, rate: float, level: float) -> bool:
     """Whether `binomial_tail` is below a small level. Its first term mostly tells that."""
     if count <= rate * trials:
         return False  # it is over a half
-    if 0 < rate * trials < count <= trials:
+    if rate * trials > 0 and count <= trials:
         ways = math.lgamma(trials + 1) - math.lgamma(count + 1) - math.lgamma(trials - count + 1)
         first = ways + count * math.log(rate) + (trials - count) * math.log1p(-rate)
         if not -math.log(trials - count + 1) < first - math.log(level) < 0:  # later terms are less

@@ -22,7 +22,7 @@ def is_large(data: Dataset) -> bool:
 def dense_against_thin(made: np.ndarray, data: Dataset, rng: Generator) -> Impact | None:
     """Synthetic rows give each other away at the table's own density, but not in a thin sample."""
     near, frame = data.nearby.labelled, data.labelled
-    priority = data.regions.priority(near, near.content, corners=1)
+    priority = data.regions.priority(near, corners=1)
     dense = near.take(lowest(priority, MOST_ROWS))
     size = int(np.clip(_THIN_SHARE * data.rows, _FEWEST_ROWS, MOST_ROWS))
     thin = frame.take(lowest(rng.random(len(frame)), size))

@@ -96,10 +96,9 @@ def interpolated(data: Dataset, limits: Thresholds) -> Candidate | None:
         return None
     probes = max(_FEWEST_PROBES, 2 * _SCREEN_PROBES // len(classes))
     near = data.nearby.labelled
-    cores = (
-        [each.core(_SCREEN_ROWS) for each in _classes(near, names, labels)] if data.sampled else []
-    )
-    near, cores = (near, cores) if cores else (frame, [each.core(_SCREEN_ROWS) for each in classes])
+    if not (data.sampled and (near_classes := _classes(near, names, labels))):
+        near, near_classes = frame, classes
+    cores = (each.core(_SCREEN_ROWS) for each in near_classes)
     screened = np.concatenate([core.triples(tolerance, probes, _SCREEN_TRIES) for core in cores])
     if not hinted and not _across(data, near, screened).any():
         return None  # which spares a clean table the full search

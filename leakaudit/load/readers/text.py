@@ -140,10 +140,10 @@ class TextFile:
 
     def _refuse_totals(self, block: Block, first_line: int) -> None:
         text = block.text[-2 * block.longest - 4 :].rstrip(b"\r\n")
-        *above, row = (each.split(self._dialect.delimiter) for each in text.splitlines()[-2:])
-        cells = [*map(unquoted, row)]
+        rows = (line.split(self._dialect.delimiter) for line in text.splitlines()[-2:])
+        *above, cells = ([*map(unquoted, row)] for row in rows)
         label = next(filter(None, cells), b"")
-        is_apart = not all(cells) or (above and _stands_out(cells, [*map(unquoted, above[0])]))
+        is_apart = not all(cells) or (above and _stands_out(cells, above[0]))
         if _TOTAL.fullmatch(label) and is_apart and block.text.count(label) == 1:
             line = first_line + lines_before(block.text, block.text.find(label))
             raise InputError(f"{self.name}, line {line}: this is a row of totals. Remove it.")

@@ -33,10 +33,8 @@ class ColumnPlan:
     @property
     def is_plain_float(self) -> bool:
         """Whether every cell so far is a number with a point, as a program writes it."""
-        forms, is_marked = (
-            self.evidence.forms,
-            self.is_key or self.is_label or self.evidence.markers,
-        )
+        forms = self.evidence.forms
+        is_marked = self.is_key or self.is_label or self.evidence.markers
         is_plain = self.decimal == "." and forms in _PLAIN_FORMS["."] and not is_marked
         return self.kind is Kind.NUMBER and Form.FRACTION in forms and is_plain
 
